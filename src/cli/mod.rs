@@ -1,0 +1,126 @@
+//! The command line: one file a subcommand, and the only place that decides an exit status.
+
+mod clean;
+mod doctor;
+mod gate;
+mod history;
+mod init;
+mod list;
+mod merge;
+mod options;
+mod report;
+mod run;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::error::{Result, Status};
+use crate::{cancel, compat, console};
+
+const EXAMPLES: &str = "\
+Examples:
+  twinbench run                          the default suite, on throwaway servers
+  twinbench run redis_pipeline --json    one group, as JSON
+  twinbench gate --base main             is the working tree slower than main?
+  twinbench redis --throwaway -t set,get -P 200 -q
+  twinbench sysbench oltp_read_write --throwaway --threads=4 --time=30 run
+
+Exit status: 0 done, 1 the gate failed, 2 wrong usage or a bad suite, 3 could not measure.";
+
+/// Benchmarks Redis and MySQL side by side, and gates regressions.
+#[derive(Parser)]
+#[command(name = "twinbench", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Measure a suite, save a record and write the report
+    Run(run::Args),
+    /// Print a suite's case ids, one a line
+    List(list::Args),
+    /// Compare the working tree with a base, and fail on a regression
+    Gate(gate::Args),
+    /// Give the one verdict over the shards of a gate
+    Merge(merge::Args),
+    /// Rebuild the HTML report, or print a run as Markdown or CSV
+    Report(report::Args),
+    /// Keep records on a branch of a git remote
+    History(history::Args),
+    /// Do what redis-benchmark does, with its flags
+    Redis(Passed),
+    /// Do what sysbench does, with its arguments
+    Sysbench(Passed),
+    /// Write a commented suite file and GitHub workflows
+    Init(init::Args),
+    /// Say which servers would be used, and what here would spoil a measurement
+    Doctor(doctor::Args),
+    /// Remove containers and folders that a killed run left behind
+    Clean(clean::Args),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Serve one side of a gate on standard input and output
+    #[command(hide = true)]
+    Worker,
+}
+
+/// Another program's arguments, which follow that program's rules rather than ours.
+#[derive(clap::Args)]
+#[command(disable_help_flag = true)]
+struct Passed {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    args: Vec<OsString>,
+}
+
+/// The `twinbench` program.
+pub fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    exit(|| match command {
+        Command::Run(args) => run::run(args),
+        Command::List(args) => list::run(args),
+        Command::Gate(args) => gate::run(args),
+        Command::Merge(args) => merge::run(args),
+        Command::Report(args) => report::run(args),
+        Command::History(args) => history::run(args),
+        Command::Redis(passed) => Ok(compatible(compat::redis::run(passed.args))),
+        Command::Sysbench(passed) => Ok(compatible(compat::sysbench::run(passed.args))),
+        Command::Init(args) => init::run(args),
+        Command::Doctor(args) => doctor::run(args),
+        Command::Clean(args) => clean::run(args),
+        Command::Completions { shell } => completions(shell),
+        Command::Worker => crate::gate::serve(crate::suite::Options::default()),
+    })
+}
+
+/// Runs a command with signals caught, and reports its error.
+pub(crate) fn exit(command: impl FnOnce() -> Result<Status>) -> ExitCode {
+    let status = cancel::install()
+        .and_then(|()| command())
+        .unwrap_or_else(|error| {
+            console::note(format_args!("error: {error}"));
+            error.status()
+        });
+    ExitCode::from(status as u8)
+}
+
+/// The originals exit with 1 on any failure.
+fn compatible(result: Result<()>) -> Status {
+    match result {
+        Ok(()) => Status::Done,
+        Err(error) => {
+            console::note(format_args!("error: {error}"));
+            Status::Failed
+        }
+    }
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<Status> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "twinbench", &mut script);
+    console::out(String::from_utf8_lossy(&script))?;
+    Ok(Status::Done)
+}

@@ -1,0 +1,37 @@
+//! Options that several subcommands share.
+
+use std::path::PathBuf;
+
+use regex::Regex;
+
+use crate::record::{OutDir, Provider};
+
+#[derive(clap::Args, Clone, Debug)]
+pub(crate) struct Selection {
+    /// A regular expression over case ids
+    pub filter: Option<Regex>,
+    /// A built-in suite or a suite file [default: twinbench.toml if it is here, else a built-in]
+    #[arg(long, env = "TWINBENCH_SUITE", value_name = "NAME|FILE")]
+    pub suite: Option<String>,
+}
+
+#[derive(clap::Args, Clone, Debug)]
+pub(crate) struct Out {
+    /// The folder for records and the report
+    #[arg(long, env = "TWINBENCH_OUT", value_name = "DIR", default_value = OutDir::DEFAULT)]
+    pub out: PathBuf,
+}
+
+#[derive(clap::Args, Clone, Debug)]
+pub(crate) struct Providing {
+    /// Insist on one way to start servers: container or process
+    #[arg(long, env = "TWINBENCH_PROVIDER", value_parser = provider)]
+    pub provider: Option<Provider>,
+}
+
+fn provider(text: &str) -> Result<Provider, &'static str> {
+    [Provider::Container, Provider::Process]
+        .into_iter()
+        .find(|provider| provider.name().eq_ignore_ascii_case(text))
+        .ok_or("expected container or process")
+}

@@ -1,0 +1,10 @@
+//! `twinbench redis`.
+
+use std::ffi::OsString;
+
+use crate::error::{Error, Result};
+
+/// `args` are the words after `twinbench redis`.
+pub(crate) fn run(_args: Vec<OsString>) -> Result<()> {
+    Err(Error::failed("not built yet"))
+}

@@ -1,0 +1,1 @@
+//! Cases become Criterion groups.

@@ -1,0 +1,1 @@
+//! Trends over many records, and the data branch that keeps them.

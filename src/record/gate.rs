@@ -1,0 +1,75 @@
+//! The parts of a record that only a gate writes.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Commit, Estimate, Percentiles, Server};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Gate {
+    /// The base as it was given: a suite file or a git revision.
+    pub base: String,
+    /// The commit that a revision resolved to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_git: Option<Commit>,
+    pub base_servers: BTreeMap<String, Server>,
+    pub differences: Vec<Difference>,
+    /// Whether the gate exited with status 0.
+    pub passed: bool,
+    /// Whether `inconclusive`, `removed` and `not_comparable` failed the gate too.
+    pub strict: bool,
+}
+
+/// Something that differs between the two sides.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Difference {
+    pub what: String,
+    pub base: String,
+    pub candidate: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Verdict {
+    Regressed,
+    Improved,
+    Unchanged,
+    Inconclusive,
+    New,
+    Removed,
+    NotComparable,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Regressed => "regressed",
+            Self::Improved => "improved",
+            Self::Unchanged => "unchanged",
+            Self::Inconclusive => "inconclusive",
+            Self::New => "new",
+            Self::Removed => "removed",
+            Self::NotComparable => "not_comparable",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Evidence {
+    /// The change in time that matters: 0.05 is 5%.
+    pub threshold: f64,
+    /// Each block's time ratio, in the order in which they were measured.
+    pub block_ratios: Vec<f64>,
+    /// The smallest slowdown that these blocks could have shown: 0.12 is 12%.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detectable: Option<f64>,
+    /// Whether `--accept` let this regression pass.
+    pub accepted: bool,
+    pub base_throughput: Option<Estimate>,
+    pub base_latency_ns: Option<Percentiles>,
+}

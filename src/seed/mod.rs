@@ -1,0 +1,1 @@
+//! Fills MySQL with sysbench's tables.

@@ -1,0 +1,80 @@
+//! How to reach a server and log in, and the URLs that say so.
+
+use std::fmt::{self, Debug, Display, Formatter};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::error::{Error, Result};
+use crate::store::Store;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Endpoint {
+    pub address: Address,
+    pub user: Option<String>,
+    pub password: Option<Secret>,
+    /// MySQL's database, or Redis's database number.
+    pub database: Option<String>,
+    pub tls: Option<Tls>,
+    /// The longest wait to connect, and for one reply.
+    pub timeout: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Address {
+    Tcp { host: String, port: u16 },
+    Unix(PathBuf),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Tls {
+    /// The certificates to trust, in PEM, in place of the usual roots.
+    pub ca_file: Option<PathBuf>,
+    /// The client's certificate and key, in PEM.
+    pub identity: Option<(PathBuf, PathBuf)>,
+    /// Skips verification. Only a compatible command's own flag sets it.
+    pub insecure: bool,
+}
+
+/// A password, which cannot be printed by accident.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Secret(String);
+
+impl Secret {
+    pub fn new(password: impl Into<String>) -> Self {
+        Self(password.into())
+    }
+
+    pub fn reveal(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Debug for Secret {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str("***")
+    }
+}
+
+impl Display for Address {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Tcp { host, port } if host.contains(':') => write!(f, "[{host}]:{port}"),
+            Self::Tcp { host, port } => write!(f, "{host}:{port}"),
+            Self::Unix(path) => write!(f, "{}", path.display()),
+        }
+    }
+}
+
+impl Endpoint {
+    /// Reads a URL. An error never repeats the password.
+    pub fn parse(store: Store, url: &str) -> Result<Self> {
+        let _ = (store, url);
+        Err(Error::failed("not built yet"))
+    }
+
+    /// The URL that [`Self::parse`] and the usual client crates read, password included.
+    pub fn url(&self, store: Store) -> Secret {
+        let _ = store;
+        Secret::new("")
+    }
+}
