@@ -20,6 +20,25 @@ pub(crate) struct Gate {
     pub passed: bool,
     /// Whether `inconclusive`, `removed` and `not_comparable` failed the gate too.
     pub strict: bool,
+    /// Why the gate did not pass, in one line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
+    /// Why nothing was compared, in a gate that passed because its base has no suite.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub notice: Option<String>,
+    /// Present in one part of a split gate, which leaves the verdict to `twinbench merge`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Shard {
+    /// From 1 to `count`.
+    pub index: usize,
+    pub count: usize,
+    /// A digest of the whole gate's cases, equal in all of its shards.
+    pub plan: String,
 }
 
 /// Something that differs between the two sides.
