@@ -1,1 +1,209 @@
-//! To be written.
+//! What the tests share: a scratch folder to run the program in, and real servers and peers.
+
+mod servers;
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+pub use servers::TestServer;
+
+pub const REDIS: &str = "redis-server=8";
+pub const MYSQL: &str = "mysql-server=8.4";
+
+/// A `[measure]` table that makes a case take a fraction of a second.
+pub const QUICK: &str =
+    "[measure]\nwarm_up = \"20ms\"\ntime = \"100ms\"\nresamples = 1001\nplots = false\n";
+
+/// The `bin` folder of a conda-forge package such as `valkey-server`, installed on first use.
+pub fn conda_bin(package: &str) -> PathBuf {
+    let cache = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+    let cache = cache.unwrap_or_else(|| std::env::home_dir().unwrap().join(".cache"));
+    let prefix = cache
+        .join("twinbench-tests")
+        .join(package.replace(['=', '.'], "-"));
+    fs::create_dir_all(prefix.parent().unwrap()).unwrap();
+    let lock = File::create(prefix.with_extension("lock")).unwrap();
+    lock.lock().unwrap();
+    let installed = prefix.with_extension("installed");
+    if !installed.exists() {
+        let tool = ["micromamba", "mamba", "conda"]
+            .into_iter()
+            .find(|tool| on_path(tool));
+        let tool = tool.expect("the tests install real servers with micromamba, mamba or conda");
+        let _ = fs::remove_dir_all(&prefix);
+        let mut create = Command::new(tool);
+        create.args([
+            "create",
+            "-y",
+            "-q",
+            "--override-channels",
+            "-c",
+            "conda-forge",
+            "-p",
+        ]);
+        succeed(create.arg(&prefix).arg(package));
+        fs::write(installed, "").unwrap();
+    }
+    prefix.join("bin")
+}
+
+fn on_path(program: &str) -> bool {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&path).any(|dir| dir.join(program).is_file())
+}
+
+/// Whether `program` is installed. If not, the test says that it was skipped, or fails in CI.
+pub fn have(program: &str) -> bool {
+    on_path(program) || skip(&format!("{program} is not installed"))
+}
+
+/// Says that the test was skipped and returns false. In CI nothing may be skipped.
+pub fn skip(reason: &str) -> bool {
+    use std::io::Write;
+    assert!(std::env::var("CI").as_deref() != Ok("true"), "{reason}");
+    let test = std::thread::current().name().unwrap_or("a test").to_owned();
+    // Written directly, because the test runner hides `eprintln!` from a test that passes.
+    writeln!(std::io::stderr(), "skipped {test}: {reason}").unwrap();
+    false
+}
+
+/// How a command ended.
+#[derive(Debug)]
+pub struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        Self {
+            code: output.status.code(),
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+        }
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "\n{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|e| panic!("{e}: {self:?}"))
+    }
+}
+
+pub fn run(command: &mut Command) -> Ran {
+    command.output().unwrap().into()
+}
+
+#[track_caller]
+pub fn succeed(command: &mut Command) -> Ran {
+    run(command).exits(0)
+}
+
+/// Waits for `condition`. The limit only guards against a hang.
+#[track_caller]
+pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(240);
+    while !condition() {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// A scratch folder in which the program runs on child-process servers.
+pub struct Sandbox {
+    dir: tempfile::TempDir,
+    data: tempfile::TempDir,
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        let folder = || {
+            tempfile::Builder::new()
+                .prefix("tb-test-")
+                .tempdir()
+                .unwrap()
+        };
+        Self {
+            dir: folder(),
+            data: folder(),
+        }
+    }
+
+    /// The current folder of every command.
+    pub fn path(&self) -> &Path {
+        self.dir.path()
+    }
+
+    /// Where throwaway servers keep their data.
+    pub fn data_dir(&self) -> &Path {
+        self.data.path()
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, contents).unwrap();
+        path
+    }
+
+    /// Writes `twinbench.toml`, with [`QUICK`] timing after `text`.
+    pub fn suite(&self, text: &str) {
+        self.write("twinbench.toml", format!("{text}\n{QUICK}"));
+    }
+
+    /// `program`, with Redis 8 and MySQL 8.4 first on `PATH` and none of the caller's settings.
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        let is_setting = |name: &OsString| {
+            let name = name.to_string_lossy();
+            ["TWINBENCH_", "GITHUB_", "GIT_DIR"]
+                .iter()
+                .any(|start| name.starts_with(start))
+        };
+        for name in std::env::vars_os().map(|(name, _)| name).filter(is_setting) {
+            command.env_remove(name);
+        }
+        let path = std::env::var_os("PATH").unwrap();
+        let path = [conda_bin(REDIS), conda_bin(MYSQL)]
+            .into_iter()
+            .chain(std::env::split_paths(&path));
+        command
+            .current_dir(self.path())
+            .env("PATH", std::env::join_paths(path).unwrap())
+            .env("TWINBENCH_PROVIDER", "process")
+            .env("TWINBENCH_DATA_DIR", self.data_dir())
+            .stdin(Stdio::null());
+        command
+    }
+
+    pub fn twinbench(&self) -> Command {
+        self.command(env!("CARGO_BIN_EXE_twinbench"))
+    }
+
+    pub fn run(&self, args: &[&str]) -> Ran {
+        run(self.twinbench().args(args))
+    }
+}
+
+/// The case with this id in a record.
+#[track_caller]
+pub fn case<'a>(record: &'a Value, id: &str) -> &'a Value {
+    let found = record["cases"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|case| case["id"] == id);
+    found.unwrap_or_else(|| panic!("no case {id} in {record}"))
+}
