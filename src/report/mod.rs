@@ -1,23 +1,23 @@
 //! Records become terminal, Markdown, CSV and HTML output. Nothing here measures.
 
+mod annotations;
+mod csv;
+mod escape;
+mod markdown;
+mod summary;
+mod terminal;
+mod words;
+
 use std::path::PathBuf;
 
+pub(crate) use self::csv::csv;
+pub(crate) use annotations::annotations;
+pub(crate) use escape::plain;
+pub(crate) use markdown::markdown;
+pub(crate) use terminal::terminal;
+
 use crate::error::Result;
-use crate::record::{OutDir, Record};
-
-/// The closing table of a run or a gate.
-pub(crate) fn terminal(record: &Record) -> String {
-    record.to_json()
-}
-
-pub(crate) fn markdown(record: &Record) -> String {
-    record.to_json()
-}
-
-/// GitHub Actions workflow commands: an error for each regression and each failed case.
-pub(crate) fn annotations(record: &Record) -> String {
-    record.to_json()
-}
+use crate::record::OutDir;
 
 /// Rebuilds `report/index.html` from the records in `out`, and returns its path.
 pub(crate) fn write_html(out: &OutDir) -> Result<PathBuf> {

@@ -1,0 +1,89 @@
+//! A record as GitHub's Markdown, for a step summary or a comment.
+
+use super::escape::markdown as text;
+use super::summary::{self, Footnotes, Table};
+use crate::record::{Difference, Record};
+
+/// GitHub drops a step summary of over 1 MiB without a word.
+const MOST_BYTES: usize = 1_000_000;
+
+pub(crate) fn markdown(record: &Record) -> String {
+    let footnotes = Footnotes::of(record);
+    let facts = summary::facts(record);
+    let failures = summary::failures(record);
+    let mut blocks = vec![
+        format!("## {}\n", text(&summary::headline(record))),
+        list(facts.iter().map(|(name, fact)| (*name, fact.clone()))),
+        list(
+            summary::warnings(record)
+                .into_iter()
+                .map(|w| ("Warning", w)),
+        ),
+        list(
+            failures
+                .iter()
+                .map(|(id, why)| ("Failed", format!("{id}: {why}"))),
+        ),
+    ];
+    if !record.cases.is_empty() {
+        blocks.push(table(&Table::of_cases(record, &footnotes)));
+    }
+    for (number, rung) in (1..).zip(summary::ladder(record)) {
+        if number == 1 {
+            blocks.push("### Redis against MySQL\n".to_owned());
+        }
+        let (name, note) = (text(rung.name.trim()), text(rung.note));
+        blocks.push(format!("**{number}. {name}**: {note}\n"));
+        blocks.push(table(&Table::of_rung(&rung, &footnotes)));
+    }
+    let numbered = (1..).zip(&footnotes.0);
+    blocks.push(
+        numbered
+            .map(|(n, w)| format!("- \\[{n}\\] {}\n", text(w)))
+            .collect(),
+    );
+    blocks.push(
+        summary::notes(record)
+            .iter()
+            .map(|note| format!("{note}\n"))
+            .collect(),
+    );
+    if let Some(gate) = record.gate.as_ref().filter(|g| !g.differences.is_empty()) {
+        let row = |d: &Difference| vec![d.what.clone(), d.base.clone(), d.candidate.clone()];
+        blocks.push("### What differs\n".to_owned());
+        blocks.push(table(&Table {
+            header: vec!["what", "base", "candidate"],
+            labels: 3,
+            rows: gate.differences.iter().map(row).collect(),
+        }));
+    }
+    blocks.retain(|block| !block.is_empty());
+    within_limit(blocks.join("\n"))
+}
+
+fn list<'a>(items: impl Iterator<Item = (&'a str, String)>) -> String {
+    items
+        .map(|(name, item)| format!("- **{name}:** {}\n", text(&item)))
+        .collect()
+}
+
+fn table(table: &Table) -> String {
+    let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+    let align = |column| if column < table.labels { ":--" } else { "--:" }.to_owned();
+    let header = line(table.header.iter().map(|name| text(name)).collect());
+    let rule = line((0..table.header.len()).map(align).collect());
+    let rows = table
+        .rows
+        .iter()
+        .map(|row| line(row.iter().map(|c| text(c)).collect()));
+    [header, rule].into_iter().chain(rows).collect()
+}
+
+fn within_limit(mut page: String) -> String {
+    if page.len() > MOST_BYTES {
+        let last_break = memchr::memrchr(b'\n', &page.as_bytes()[..MOST_BYTES]);
+        page.truncate(last_break.unwrap_or(0));
+        page.push_str("\n\nCut short here. The HTML report has the rest.\n");
+    }
+    page
+}

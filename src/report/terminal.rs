@@ -1,0 +1,124 @@
+//! A record as plain text, 100 columns wide.
+
+use super::escape::plain;
+use super::summary::{self, Footnotes, Table};
+use crate::record::Record;
+
+const WIDTH: usize = 100;
+const GAP: usize = 2;
+
+/// The closing table of a run or a gate.
+pub(crate) fn terminal(record: &Record) -> String {
+    let footnotes = Footnotes::of(record);
+    let mut head = wrap("", &summary::headline(record));
+    for (name, fact) in summary::facts(record) {
+        head.extend(wrap(&format!("{name:<9}"), &fact));
+    }
+    let mut parts = vec![head];
+    if !record.cases.is_empty() {
+        let table = Table::of_cases(record, &footnotes);
+        parts.push(lay_out(&table, &widths([&table])));
+    }
+    parts.extend(ladder(record, &footnotes));
+    let notes = summary::notes(record);
+    parts.push(notes.iter().flat_map(|note| wrap("", note)).collect());
+
+    let mut tail = Vec::new();
+    for (number, text) in (1..).zip(&footnotes.0) {
+        tail.extend(wrap(&format!("[{number}] "), text));
+    }
+    for warning in summary::warnings(record) {
+        tail.extend(wrap("warning: ", &warning));
+    }
+    for (id, message) in summary::failures(record) {
+        tail.extend(wrap("failed: ", &format!("{id}: {message}")));
+    }
+    parts.push(tail);
+
+    // Escaped last, since it is the wrapping that decides what begins a line.
+    let text = |lines: &Vec<String>| lines.iter().map(|l| plain(l.trim_end()) + "\n").collect();
+    let parts: Vec<String> = parts
+        .iter()
+        .filter(|part| !part.is_empty())
+        .map(text)
+        .collect();
+    parts.join("\n")
+}
+
+fn ladder(record: &Record, footnotes: &Footnotes) -> Vec<Vec<String>> {
+    let rungs = summary::ladder(record);
+    let tables: Vec<Table> = rungs.iter().map(|r| Table::of_rung(r, footnotes)).collect();
+    let widths = widths(&tables);
+    let mut parts = Vec::new();
+    for (number, (rung, table)) in (1..).zip(rungs.iter().zip(&tables)) {
+        let mut lines = Vec::new();
+        if number == 1 {
+            let title = "Redis against MySQL, from the fairest comparison to the least fair";
+            lines.extend([title.to_owned(), String::new()]);
+        }
+        lines.extend(wrap(&format!("{number}. "), rung.name));
+        lines.extend(wrap("   ", rung.note));
+        lines.extend(lay_out(table, &widths));
+        parts.push(lines);
+    }
+    parts
+}
+
+fn width(text: &str) -> usize {
+    text.chars().count()
+}
+
+/// Column widths shared by `tables`. The first column gets no more than the others leave.
+fn widths<'a>(tables: impl IntoIterator<Item = &'a Table>) -> Vec<usize> {
+    let mut widths = Vec::new();
+    for table in tables {
+        widths.resize(table.header.len(), 0);
+        for (column, widest) in widths.iter_mut().enumerate() {
+            let cells = table.rows.iter().map(|row| width(&row[column]));
+            *widest = cells.fold(width(table.header[column]).max(*widest), usize::max);
+        }
+    }
+    if let [first, others @ ..] = &mut widths[..] {
+        *first = WIDTH
+            .saturating_sub(others.iter().map(|w| w + GAP).sum())
+            .min(*first);
+    }
+    widths
+}
+
+/// An id too long for its column gets a line of its own, so that it can still be copied whole.
+fn lay_out(table: &Table, widths: &[usize]) -> Vec<String> {
+    let header = table.header.iter().map(|&name| name.to_owned()).collect();
+    let rule = widths.iter().map(|&width| "─".repeat(width)).collect();
+    let mut lines = Vec::new();
+    for row in [&header, &rule].into_iter().chain(&table.rows) {
+        let mut cells = Vec::new();
+        for (column, (cell, &room)) in row.iter().zip(widths).enumerate() {
+            cells.push(if width(cell) > room {
+                lines.push(cell.clone());
+                " ".repeat(room)
+            } else if column < table.labels {
+                format!("{cell:<room$}")
+            } else {
+                format!("{cell:>room$}")
+            });
+        }
+        lines.push(cells.join(&" ".repeat(GAP)));
+    }
+    lines
+}
+
+/// Breaks `text` between words, and hangs it under the end of `lead`.
+fn wrap(lead: &str, text: &str) -> Vec<String> {
+    let indent = width(lead);
+    let mut lines = Vec::new();
+    let mut line = lead.to_owned();
+    for word in text.split_whitespace() {
+        if width(&line) > indent && width(&line) + width(word) > WIDTH {
+            lines.push(std::mem::replace(&mut line, " ".repeat(indent)));
+        }
+        line.extend([word, " "]);
+    }
+    lines.push(line);
+    lines
+}
