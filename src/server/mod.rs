@@ -1,21 +1,47 @@
 //! Where to measure: a container, a child process or the user's own server.
 
+mod cache;
+mod child;
+mod conda;
 mod connect;
+mod describe;
 mod endpoint;
+mod folder;
+mod initialise;
+mod own;
+mod pool;
+mod process;
+mod program;
+mod settings;
 mod spec;
+mod throwaway;
+mod way;
+
+use std::sync::Arc;
 
 pub(crate) use connect::{mysql_error, redis_error};
 pub(crate) use endpoint::{Address, Endpoint, Secret, Tls};
+pub(crate) use folder::{Folder, data_root};
+pub(crate) use pool::Pool;
 pub(crate) use spec::{ServerSpec, Source};
 
 use crate::error::{Error, Result};
 use crate::load::CpuClock;
 use crate::record::{self, Provider};
+use throwaway::{Launcher, Running};
 
 /// A server that answers. Dropping a throwaway one removes it and its data.
 pub(crate) struct Server {
+    spec: ServerSpec,
     endpoint: Endpoint,
     info: record::Server,
+    hold: Hold,
+}
+
+/// What has to be undone when a server is dropped.
+enum Hold {
+    Throwaway(Box<dyn Running>),
+    Own(Arc<own::Prefix>),
 }
 
 impl Server {
@@ -35,62 +61,71 @@ impl Server {
     /// What our keys and tables begin with: empty on a throwaway server, and `twinbench_` with a
     /// random part and `_` on the user's own.
     pub fn prefix(&self) -> &str {
-        ""
+        match &self.hold {
+            Hold::Throwaway(_) => "",
+            Hold::Own(prefix) => &prefix.text,
+        }
     }
 
     pub fn cpu_clock(&self) -> Option<CpuClock> {
-        None
+        let Hold::Throwaway(running) = &self.hold else {
+            return None;
+        };
+        let clock = CpuClock {
+            pid: running.pid()?,
+        };
+        clock.read().map(|_| clock)
     }
 
     /// Whether the server may still be writing to disk after it has answered a write.
     pub fn defers_writes(&self) -> bool {
-        true
+        describe::defers_writes(&self.info)
+    }
+
+    /// Adds the end of a throwaway server's log to `error` if the server has died.
+    pub fn explain(&mut self, error: Error) -> Error {
+        match &mut self.hold {
+            Hold::Throwaway(running) => throwaway::explain(running.as_mut(), error),
+            Hold::Own(_) => error,
+        }
     }
 
     /// Stops a throwaway server cleanly and keeps its data, to start copies from.
     pub fn into_snapshot(self) -> Result<Snapshot> {
-        Err(Error::failed("not built yet"))
+        let data = match self.hold {
+            Hold::Throwaway(running) => {
+                Data::Kept(throwaway::stop(running, self.spec.store, &self.endpoint)?)
+            }
+            Hold::Own(prefix) => Data::Own(prefix),
+        };
+        let spec = self.spec;
+        Ok(Snapshot { spec, data })
     }
 }
 
 /// A stopped server's data.
-pub(crate) struct Snapshot;
+pub(crate) struct Snapshot {
+    spec: ServerSpec,
+    data: Data,
+}
+
+enum Data {
+    Kept(Box<dyn Launcher>),
+    Own(Arc<own::Prefix>),
+}
 
 impl Snapshot {
     /// A fresh server on a copy of the data, by the same provider and network path. For the user's
     /// own server, that server again.
     pub fn start(&self) -> Result<Server> {
-        Err(Error::failed("not built yet"))
+        match &self.data {
+            Data::Kept(launcher) => throwaway::start(launcher.as_ref(), &self.spec),
+            Data::Own(prefix) => own::open(&self.spec, Arc::clone(prefix)),
+        }
     }
 }
 
-/// Decides once how each kind of server is had, and keeps the running ones.
-pub(crate) struct Pool;
-
-impl Pool {
-    /// `provider` insists on containers or on processes.
-    pub fn new(provider: Option<Provider>) -> Self {
-        let _ = provider;
-        Self
-    }
-
-    /// The running server with these settings, started if need be. Any other throwaway server is
-    /// stopped first, so that its background work cannot disturb a measurement.
-    pub fn get(&mut self, spec: &ServerSpec) -> Result<&Server> {
-        let _ = spec;
-        Err(Error::failed("not built yet"))
-    }
-
-    /// A new server that the caller owns.
-    pub fn start(&mut self, spec: &ServerSpec) -> Result<Server> {
-        let _ = spec;
-        Err(Error::failed("not built yet"))
-    }
-
-    /// After a case failed: discards its throwaway server, so that the next `get` starts another,
-    /// and adds the end of its log to `error` if it had died.
-    pub fn discard(&mut self, spec: &ServerSpec, error: Error) -> Error {
-        let _ = spec;
-        error
-    }
+/// Hexadecimal digits that nobody can guess.
+fn random_hex(digits: usize) -> String {
+    format!("{:032x}", rand::random::<u128>())[..digits].to_owned()
 }
