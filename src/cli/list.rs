@@ -1,10 +1,26 @@
-//! `twinbench list`.
+//! `twinbench list`: a suite's ids. It starts nothing, so it also serves to check a suite.
 
-use crate::error::{Error, Result, Status};
+use super::options::Selection;
+use crate::error::{Result, Status};
+use crate::{console, suite};
+
+const EXAMPLES: &str = "\
+Examples:
+  twinbench list --suite full        every case of a built-in suite
+  twinbench list '^mysql_'           what that filter selects
+  twinbench list --suite mine.toml   check a suite file";
 
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    #[command(flatten)]
+    selection: Selection,
+}
 
-pub(super) fn run(_args: Args) -> Result<Status> {
-    Err(Error::failed("not built yet"))
+pub(super) fn run(Args { selection }: Args) -> Result<Status> {
+    let options = suite::Options::from_env()?;
+    let mut suite = suite::load(selection.suite.as_deref(), "default", &options)?;
+    suite.select(selection.filter.as_ref())?;
+    console::out(suite.ids().flat_map(|id| [id, "\n"]).collect::<String>())?;
+    Ok(Status::Done)
 }

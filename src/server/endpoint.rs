@@ -1,11 +1,10 @@
-//! How to reach a server and log in, and the URLs that say so.
+//! How to reach a server and log in.
+
+mod url;
 
 use std::fmt::{self, Debug, Display, Formatter};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
-
-use crate::error::{Error, Result};
-use crate::store::Store;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Endpoint {
@@ -66,15 +65,18 @@ impl Display for Address {
 }
 
 impl Endpoint {
-    /// Reads a URL. An error never repeats the password.
-    pub fn parse(store: Store, url: &str) -> Result<Self> {
-        let _ = (store, url);
-        Err(Error::failed("not built yet"))
-    }
-
-    /// The URL that [`Self::parse`] and the usual client crates read, password included.
-    pub fn url(&self, store: Store) -> Secret {
-        let _ = store;
-        Secret::new("")
+    /// Rewrites the paths of the socket and the certificates, to make relative ones absolute.
+    pub fn resolve_paths(&mut self, resolve: impl Fn(&Path) -> PathBuf) {
+        let mut paths = Vec::new();
+        if let Address::Unix(path) = &mut self.address {
+            paths.push(path);
+        }
+        if let Some(tls) = &mut self.tls {
+            paths.extend(&mut tls.ca_file);
+            paths.extend(tls.identity.iter_mut().flat_map(|(cert, key)| [cert, key]));
+        }
+        for path in paths {
+            *path = resolve(path);
+        }
     }
 }

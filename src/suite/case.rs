@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::Op;
+use regex::Regex;
+
+use super::{Body, Op};
+use crate::error::{Error, Result};
 use crate::load::{Distribution, Shape};
 use crate::record::Axis;
 use crate::server::ServerSpec;
@@ -19,6 +22,33 @@ pub(crate) struct Suite {
     /// In the file's order, so that a group's cases are together.
     pub cases: Vec<Case>,
     pub comparisons: Vec<Comparison>,
+    /// The absolute paths of its option files, set-up scripts and server programs.
+    pub files: Vec<PathBuf>,
+}
+
+impl Suite {
+    /// The cases' ids, then the comparisons'.
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        let cases = self.cases.iter().map(|case| case.id.as_str());
+        cases.chain(self.comparisons.iter().map(|it| it.id.as_str()))
+    }
+
+    /// Keeps the cases and comparisons whose ids match. It is an error if none does.
+    pub fn select(&mut self, filter: Option<&Regex>) -> Result<()> {
+        let Some(filter) = filter else { return Ok(()) };
+        if !self.ids().any(|id| filter.is_match(id)) {
+            let mut groups: Vec<_> = self.ids().filter_map(|id| id.split('/').next()).collect();
+            groups.dedup();
+            return Err(Error::usage(format_args!(
+                "the filter \"{filter}\" matches no case of the suite {}, whose groups are {}",
+                self.name,
+                groups.join(", ")
+            )));
+        }
+        self.cases.retain(|case| filter.is_match(&case.id));
+        self.comparisons.retain(|it| filter.is_match(&it.id));
+        Ok(())
+    }
 }
 
 /// The suite's `[measure]` table. Criterion's own flags beat it.
@@ -86,8 +116,45 @@ impl Case {
     /// The work asked for: operation, axes, data size, distribution and mix weights. Statements,
     /// set-up scripts, Rust code and server settings are what gets tested, and are not in it.
     pub fn identity(&self) -> String {
-        self.id.clone()
+        let numbers = [
+            ("depth", Some(self.depth.into())),
+            ("payload", self.payload),
+            ("clients", Some(self.clients.into())),
+            ("threads", (self.threads > 1).then_some(self.threads.into())),
+            ("rate", self.rate),
+            ("tables", (self.tables > 0).then_some(self.tables.into())),
+            (if self.tables > 0 { "rows" } else { "keys" }, self.keys),
+        ];
+        let number = |(name, value): (&str, Option<u64>)| Some(format!("{name}={}", value?));
+        let mut parts = vec![self.store().name().to_owned(), self.op.name.clone()];
+        parts.extend(self.mix());
+        parts.push(format!("driver={}", self.driver.name()));
+        parts.extend(numbers.into_iter().filter_map(number));
+        parts.extend(
+            self.keys
+                .map(|_| format!("distribution={}", self.distribution.name())),
+        );
+        parts.join(" ")
     }
+
+    /// A mix's members in order of name, with their weights in lowest terms.
+    fn mix(&self) -> Option<String> {
+        let Body::Mix(members) = &self.op.body else {
+            return None;
+        };
+        if members.iter().all(|member| member.name == self.op.name) {
+            return None;
+        }
+        let unit = members.iter().map(|member| member.weight).fold(0, gcd);
+        let share = |member: &super::Member| format!("{}:{}", member.name, member.weight / unit);
+        let mut shares: Vec<_> = members.iter().map(share).collect();
+        shares.sort();
+        Some(format!("mix={}", shares.join(",")))
+    }
+}
+
+fn gcd(a: u32, b: u32) -> u32 {
+    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

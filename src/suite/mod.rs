@@ -1,32 +1,98 @@
 //! What to measure: a suite file becomes validated cases. Nothing here starts a server.
 
 mod case;
+mod catalog;
+mod compare;
+mod document;
+mod group;
+mod limits;
+mod node;
 mod op;
+mod quantity;
+mod reader;
+mod script;
+mod servers;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
 
 pub(crate) use case::*;
 pub(crate) use op::*;
+pub(crate) use reader::named_files;
+pub(crate) use script::redis_words;
 
 use crate::error::{Error, Result};
-use crate::store::Store;
+use crate::server::Source;
+use crate::store::{Closure, Store};
+use document::Document;
+
+/// The suite that is used when none is named.
+pub(crate) const DEFAULT_FILE: &str = "twinbench.toml";
+
+const BUILT_IN: [(&str, &str); 6] = [
+    ("default", include_str!("../../benches/suites/default.toml")),
+    ("smoke", include_str!("../../benches/suites/smoke.toml")),
+    ("gate", include_str!("../../benches/suites/gate.toml")),
+    ("full", include_str!("../../benches/suites/full.toml")),
+    ("classic", include_str!("../../benches/suites/classic.toml")),
+    ("versus", include_str!("../../benches/suites/versus.toml")),
+];
 
 /// Finds and reads a suite: the one `named` (a built-in's name or a path), else `twinbench.toml` in
-/// the current folder, else the built-in `fallback`.
+/// the current folder, else only the closures if there are any, else the built-in `fallback`.
 pub(crate) fn load(named: Option<&str>, fallback: &str, options: &Options) -> Result<Suite> {
-    let _ = (named, fallback, options);
-    Err(Error::failed("not built yet"))
+    let document = match named.filter(|name| !name.is_empty()) {
+        Some(name) => find(name)?,
+        // A dangling link is a suite that cannot be read, not an absent one.
+        None if Path::new(DEFAULT_FILE).symlink_metadata().is_ok() => Document::open(DEFAULT_FILE)?,
+        None if !options.closures.is_empty() => Document::embedded("rust", ""),
+        None => find(fallback)?,
+    };
+    reader::read(&document, options)
+}
+
+/// Whether `name` means a built-in suite rather than a file.
+pub(crate) fn is_builtin(name: &str) -> bool {
+    built_in(name).is_some()
+}
+
+fn built_in(name: &str) -> Option<(&'static str, &'static str)> {
+    let named = |(known, _): &(&str, &str)| known.eq_ignore_ascii_case(name);
+    BUILT_IN.into_iter().find(named)
+}
+
+fn find(name: &str) -> Result<Document> {
+    if let Some((name, text)) = built_in(name) {
+        return Ok(Document::embedded(name, text));
+    }
+    if name.contains(['/', '.']) || Path::new(name).exists() {
+        return Document::open(name);
+    }
+    let advice = node::advice(name, BUILT_IN.map(|(name, _)| name));
+    Err(Error::usage(format_args!(
+        "there is no file or built-in suite named {name:?}; {advice}"
+    )))
 }
 
 /// What a suite is read with, apart from its file.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Options {
     /// Sources that beat the file's, from `TWINBENCH_REDIS_URL` and its like.
-    pub sources: Vec<(Store, crate::server::Source)>,
+    pub sources: Vec<(Store, Source)>,
     /// The closures that the bench target registered, which groups may name in `ops`.
-    pub closures: Vec<crate::store::Closure>,
+    pub closures: Vec<Closure>,
+    /// The set-up scripts for the closures that no group names.
+    pub setups: Vec<(Store, NamedFile)>,
+    /// Holds a built-in suite to its server versions, as the gate must.
+    pub exact_versions: bool,
 }
 
 impl Options {
     pub fn from_env() -> Result<Self> {
-        Ok(Self::default())
+        Ok(Self {
+            sources: servers::from_variables(|name| std::env::var_os(name))?,
+            ..Self::default()
+        })
     }
 }

@@ -1,0 +1,236 @@
+//! The operations that a group can name, and which of a group's keys each has a use for.
+
+use std::collections::BTreeMap;
+
+use super::node::{Node, Table, advice, fold, same};
+use super::script::Written;
+use super::{Action, Body, Expect, Member, Op, Piece, Script, limits};
+use crate::error::Result;
+use crate::load::Distribution;
+use crate::store::{Builtin, Closure, Data, Store};
+
+/// The mixes of the Yahoo! Cloud Serving Benchmark's core workloads.
+const YCSB: [(&str, &[(&str, u32)]); 4] = [
+    ("ycsb_a", &[("point_read", 50), ("point_write", 50)]),
+    ("ycsb_b", &[("point_read", 95), ("point_write", 5)]),
+    ("ycsb_c", &[("point_read", 100)]),
+    ("ycsb_f", &[("point_read", 50), ("read_modify_write", 50)]),
+];
+
+/// The default size in bytes of `${payload}`, and of the values that a Redis closure finds.
+const OWN_PAYLOAD: u64 = 100;
+
+pub(super) struct Catalog<'a> {
+    /// The `[op.NAME]` tables, by folded name.
+    own: BTreeMap<String, (&'a str, Definition<'a>)>,
+    closures: &'a [Closure],
+}
+
+enum Definition<'a> {
+    Script(Written<'a>),
+    Mix(Vec<(Node<'a>, u32)>),
+}
+
+/// What a group offers an operation that brings no data of its own.
+#[derive(Clone, Copy)]
+pub(super) struct Setting {
+    pub store: Store,
+    pub has_setup: bool,
+    /// Whether the group gives `tables` or `rows`.
+    pub has_tables: bool,
+}
+
+/// An operation, and what it needs in the terms of a built-in one.
+pub(super) struct Found {
+    pub op: Op,
+    pub needs: Builtin,
+}
+
+impl<'a> Catalog<'a> {
+    pub fn read(ops: Option<Node<'a>>, closures: &'a [Closure]) -> Result<Self> {
+        let mut taken: Vec<_> = YCSB.iter().map(|(name, _)| *name).collect();
+        let builtins = Store::ALL.into_iter().flat_map(Store::builtins);
+        taken.extend(builtins.map(|builtin| builtin.name));
+        taken.extend(closures.iter().map(|closure| closure.name.as_str()));
+        let taken: Vec<_> = taken.into_iter().map(fold).collect();
+
+        let mut own = BTreeMap::new();
+        let ops = ops.map(Node::table).transpose()?;
+        for node in ops.map(|ops| ops.entries).unwrap_or_default() {
+            let name = node.check_name(node.key)?;
+            if taken.contains(&fold(name)) || own.contains_key(&fold(name)) {
+                let message = format!("there is already an op {name:?}; give this another name");
+                return Err(node.error(message));
+            }
+            let keys = ["run", "expect", "transaction", "mix"];
+            let table = node.table()?.only(&keys, &format!("in [op.{name}]"))?;
+            own.insert(fold(name), (name, definition(&table)?));
+        }
+        Ok(Self { own, closures })
+    }
+
+    pub fn find(&self, node: Node<'a>, setting: Setting) -> Result<Found> {
+        let (name, store) = (node.text()?, setting.store);
+        let named = |closure: &&Closure| closure.store == store && same(&closure.name, name);
+        if let Some(closure) = self.closures.iter().find(named) {
+            node.check_name(name)?;
+            return Ok(closure_op(closure, setting));
+        }
+        if let Some((name, weights)) = YCSB.iter().find(|(known, _)| same(known, name)) {
+            let member = |(name, weight): &(&str, u32)| self.member(node, name, *weight, setting);
+            let members = weights.iter().map(member).collect::<Result<_>>()?;
+            let mut found = mix(node, name, members)?;
+            found.needs.distribution = Distribution::ScrambledZipfian;
+            return Ok(found);
+        }
+        if let Some((name, Definition::Mix(weights))) = self.own.get(&fold(name)) {
+            let member =
+                |(at, weight): &(Node<'a>, u32)| self.member(*at, at.key, *weight, setting);
+            let members = weights.iter().map(member).collect::<Result<_>>()?;
+            return mix(node, name, members);
+        }
+        let (member, needs) = self.member(node, name, 1, setting)?;
+        mix(node, &member.name.clone(), vec![(member, needs)])
+    }
+
+    fn member(
+        &self,
+        node: Node,
+        name: &str,
+        weight: u32,
+        setting: Setting,
+    ) -> Result<(Member, Builtin)> {
+        let named = |builtin: &Builtin| same(builtin.name, name);
+        let builtin = setting.store.builtins().into_iter().find(named);
+        let (name, action, needs) = match (builtin, self.own.get(&fold(name))) {
+            (Some(builtin), _) => (builtin.name, Action::Builtin(builtin), builtin),
+            (None, Some((name, Definition::Script(written)))) => {
+                let script = written.script(setting.store)?;
+                let needs = script_needs(&script, setting);
+                (*name, Action::Script(script), needs)
+            }
+            _ => return Err(node.error(self.unknown(name, setting.store))),
+        };
+        let name = name.to_owned();
+        let member = Member {
+            name,
+            weight,
+            action,
+        };
+        Ok((member, needs))
+    }
+
+    fn names(&self, store: Store) -> Vec<&str> {
+        let builtins = store.builtins().into_iter().map(|builtin| builtin.name);
+        let closures = self.closures.iter().filter(|it| it.store == store);
+        builtins
+            .chain(YCSB.map(|(name, _)| name))
+            .chain(self.own.values().map(|(name, _)| *name))
+            .chain(closures.map(|closure| closure.name.as_str()))
+            .collect()
+    }
+
+    fn unknown(&self, name: &str, store: Store) -> String {
+        let has = |store: &Store| self.names(*store).iter().any(|known| same(known, name));
+        if has(&store) {
+            return format!("{name:?} is a mix or a closure, so it cannot be part of a mix");
+        }
+        let advice = match Store::ALL.into_iter().find(has) {
+            Some(other) => format!("it is an op for {}", other.name()),
+            None => advice(name, self.names(store)),
+        };
+        format!("unknown op {name:?} for {}; {advice}", store.name())
+    }
+}
+
+fn definition<'a>(table: &Table<'a>) -> Result<Definition<'a>> {
+    match (table.get("run"), table.get("mix")) {
+        (Some(run), None) => Ok(Definition::Script(Written::read(table, run)?)),
+        (None, Some(mix)) => {
+            if let Some(extra) = table.get("expect").or(table.get("transaction")) {
+                let message = format!("`{}` belongs to a mix's members, not the mix", extra.key);
+                return Err(extra.error(message));
+            }
+            let members = mix.table()?.entries;
+            if members.is_empty() {
+                return Err(mix.error("`mix` is empty"));
+            }
+            let weighed = |member: Node<'a>| Ok((member, member.count(limits::WEIGHT)? as u32));
+            let weights: Result<_> = members.into_iter().map(weighed).collect();
+            Ok(Definition::Mix(weights?))
+        }
+        _ => Err(table.error("an op needs either `run` or `mix`")),
+    }
+}
+
+fn mix(node: Node, name: &str, members: Vec<(Member, Builtin)>) -> Result<Found> {
+    let mut needs = members[0].1;
+    for (member, own) in &members {
+        if members.len() > 1 && !own.mixes {
+            return Err(node.error(format_args!(
+                "{:?} cannot be part of the mix {name:?}: its data must be reset between samples",
+                member.name
+            )));
+        }
+        if needs.data == Data::None {
+            (needs.data, needs.distribution) = (own.data, own.distribution);
+        } else if own.data != Data::None && own.data != needs.data {
+            return Err(node.error(format_args!(
+                "the mix {name:?} has ops on `keys` and ops on sysbench's `tables`; keep to one kind"
+            )));
+        }
+        needs.payload = needs.payload.max(own.payload);
+        needs.values = needs.values.max(own.values);
+        needs.batches &= own.batches;
+    }
+    let op = Op {
+        name: name.to_owned(),
+        body: Body::Mix(members.into_iter().map(|(member, _)| member).collect()),
+    };
+    Ok(Found { op, needs })
+}
+
+/// The needs of a user's operation on `data` that moves `values` payloads.
+fn own_needs(data: Data, values: usize, batches: bool) -> Builtin {
+    Builtin {
+        name: "",
+        data,
+        payload: (values > 0).then_some(OWN_PAYLOAD),
+        values: values as u32,
+        batches,
+        writes: true,
+        mixes: true,
+        distribution: Distribution::Uniform,
+    }
+}
+
+fn script_needs(script: &Script, setting: Setting) -> Builtin {
+    let steps = || script.steps.iter();
+    let pieces = || steps().flat_map(|step| &step.words).flatten();
+    let sbtest = |piece: &Piece| matches!(piece, Piece::Text(text) if text.contains("sbtest"));
+    let on_tables = setting.has_tables || (!setting.has_setup && pieces().any(sbtest));
+    let data = if setting.store == Store::Mysql && on_tables {
+        Data::Tables
+    } else if pieces().any(|piece| matches!(piece, Piece::Key | Piece::OtherKey)) {
+        Data::Keys
+    } else {
+        Data::None
+    };
+    let sent = pieces().filter(|piece| **piece == Piece::Payload).count();
+    let received = steps().filter(|it| it.expect == Expect::Payload).count();
+    own_needs(data, sent + received, true)
+}
+
+fn closure_op(closure: &Closure, setting: Setting) -> Found {
+    let on_tables = setting.has_tables || !setting.has_setup;
+    let needs = match setting.store {
+        Store::Mysql if on_tables => own_needs(Data::Tables, 0, false),
+        Store::Mysql => own_needs(Data::Keys, 0, false),
+        Store::Redis => own_needs(Data::Keys, 1, false),
+    };
+    let op = Op {
+        name: closure.name.clone(),
+        body: Body::Closure(closure.clone()),
+    };
+    Found { op, needs }
+}

@@ -1,0 +1,301 @@
+//! A group's keys become cases: one for each operation and each choice from its lists.
+
+use std::collections::HashSet;
+
+use super::catalog::{Found, Setting};
+use super::node::{Node, Table};
+use super::reader::Reader;
+use super::{Body, Case, DriverKind, NamedFile, limits};
+use crate::error::Result;
+use crate::load::Distribution;
+use crate::record::Axis;
+use crate::server::{ServerSpec, Source};
+use crate::store::{Data, Store};
+
+/// The keys that say what work to do, which a comparison's sides share with groups.
+pub(super) const WORK_KEYS: [&str; 16] = [
+    "op",
+    "ops",
+    "driver",
+    "depth",
+    "payload",
+    "clients",
+    "rate",
+    "threads",
+    "keys",
+    "tables",
+    "rows",
+    "distribution",
+    "memory",
+    "setup",
+    "args",
+    "config",
+];
+
+const DEFAULT_KEYS: u64 = 100_000;
+const DEFAULT_MEMORY: u64 = 64 << 20;
+/// sysbench's own default.
+const DEFAULT_ROWS: u64 = 10_000;
+
+/// A value for each axis, in the order of [`Axis::ALL`]; `None` where the group gives none.
+type Point = [Option<u64>; 4];
+
+struct Group<'a, 't> {
+    name: &'a str,
+    table: &'t Table<'a>,
+    server: ServerSpec,
+    setup: Option<NamedFile>,
+    threshold: f64,
+    /// The axes that are written as lists.
+    lists: Vec<Axis>,
+}
+
+/// The cases of the group in `table`. `setup` stands in for a key of that name.
+pub(super) fn cases<'a>(
+    reader: &mut Reader<'a>,
+    name: &'a str,
+    store: Store,
+    table: &Table<'a>,
+    setup: Option<NamedFile>,
+) -> Result<Vec<Case>> {
+    let is_list = |axis: &Axis| table.get(axis.name()).is_some_and(Node::is_list);
+    let threshold = table.read("threshold", Node::percent)?;
+    let group = Group {
+        name,
+        table,
+        server: reader.server(store, table)?,
+        setup: table.read("setup", |it| reader.files.read(it))?.or(setup),
+        threshold: threshold.unwrap_or(reader.threshold),
+        lists: Axis::ALL.into_iter().filter(is_list).collect(),
+    };
+    let setting = Setting {
+        store,
+        has_setup: group.setup.is_some(),
+        has_tables: table.get("tables").or(table.get("rows")).is_some(),
+    };
+    let names = match (table.get("op"), table.get("ops")) {
+        (Some(op), None) => op,
+        (Some(op), Some(_)) => return Err(op.error("`op` and `ops` mean the same; keep one")),
+        (None, _) => table.require("ops", &format!("{name:?}"))?,
+    };
+    let names = names.some_items()?;
+    let points = group.points(names.len(), reader.room())?;
+
+    let mut ops: Vec<Found> = Vec::new();
+    for node in names {
+        let found = reader.catalog.find(node, setting)?;
+        if ops.iter().any(|earlier| earlier.op.name == found.op.name) {
+            let op = &found.op.name;
+            return Err(node.error(format_args!("duplicate id: `ops` has {op:?} twice")));
+        }
+        group.refuse_ignored_axes(&found, &points)?;
+        ops.push(found);
+    }
+    let mut cases = Vec::new();
+    for found in &ops {
+        for point in &points {
+            cases.push(group.case(found, *point)?);
+        }
+    }
+    group.refuse_unused_keys(&cases)?;
+    Ok(cases)
+}
+
+impl Group<'_, '_> {
+    /// Every choice from the lists, with the swept axis changing fastest.
+    fn points(&self, ops: usize, room: usize) -> Result<Vec<Point>> {
+        let mut axes = Vec::new();
+        for axis in Axis::ALL {
+            let values = self.table.read(axis.name(), |node| values(axis, node))?;
+            axes.extend(values.map(|values| (axis, values)));
+        }
+        let lengths = axes.iter().map(|(_, values)| values.len());
+        if lengths.fold(ops, usize::saturating_mul) > room {
+            return Err(self.table.error(format_args!(
+                "{:?} takes the suite past the limit of {} cases; lists multiply",
+                self.name,
+                limits::CASES
+            )));
+        }
+        axes.sort_by_key(|(axis, _)| self.lists.first() == Some(axis));
+        let mut points = vec![Point::default()];
+        for (axis, values) in axes {
+            let with = |mut point: Point, value: &u64| {
+                point[axis as usize] = Some(*value);
+                point
+            };
+            let spread = |point: Point| values.iter().map(move |value| with(point, value));
+            points = points.into_iter().flat_map(spread).collect();
+        }
+        Ok(points)
+    }
+
+    fn refuse_ignored_axes(&self, found: &Found, points: &[Point]) -> Result<()> {
+        let deep = points.iter().any(|[depth, ..]| *depth > Some(1));
+        let (key, why) = if deep && !found.needs.batches {
+            ("depth", "cannot share a round trip with others")
+        } else if found.needs.payload.is_none() {
+            ("payload", "has no payload")
+        } else {
+            return Ok(());
+        };
+        self.table.get(key).map_or(Ok(()), |node| {
+            Err(node.error(format_args!(
+                "{:?} {why}, so it would ignore `{key}`; put it in a group without `{key}`",
+                found.op.name
+            )))
+        })
+    }
+
+    fn refuse_unused_keys(&self, cases: &[Case]) -> Result<()> {
+        let any = |test: fn(&Case) -> bool| cases.iter().any(test);
+        let on_tables = any(|case| case.tables > 0);
+        let on_keys = any(|case| case.tables == 0 && case.keys.is_some());
+        let sized_by = match (on_keys, on_tables) {
+            (true, _) => "their data is sized by `keys`",
+            (_, true) => "their data is sized by `tables` and `rows`",
+            _ => "they draw no keys",
+        };
+        // Over TLS a suite that was written for `wire` still runs.
+        let wire = any(|case| case.driver == DriverKind::Wire) || self.needs_tls();
+        let shrinks = on_keys && self.setup.is_none();
+        let not_rust = any(|case| case.driver != DriverKind::Rust);
+        let uses = [
+            ("keys", on_keys, sized_by),
+            ("tables", on_tables, sized_by),
+            ("rows", on_tables, sized_by),
+            ("distribution", on_keys || on_tables, sized_by),
+            (
+                "memory",
+                shrinks,
+                "it shrinks only keys that twinbench loads",
+            ),
+            ("threads", wire, "only Redis's wire driver shares threads"),
+            ("driver", not_rust, "a closure brings its own client"),
+        ];
+        for (key, used, why) in uses {
+            if let Some(node) = self.table.get(key).filter(|_| !used) {
+                let name = self.name;
+                return Err(node.error(format_args!("no op of {name:?} uses `{key}`: {why}")));
+            }
+        }
+        Ok(())
+    }
+
+    fn case(&self, found: &Found, point: Point) -> Result<Case> {
+        let table = self.table;
+        let count = |key, range| table.read(key, |node| node.count(range));
+        let [depth, payload, clients, rate] = point;
+        let payload = payload.or(found.needs.payload);
+        let clients = clients.unwrap_or(match self.server.store {
+            Store::Redis => 50,
+            Store::Mysql => 4,
+        });
+        let (keys, tables) = match found.needs.data {
+            Data::None => (None, 0),
+            Data::Keys => (Some(self.keys(payload)?), 0),
+            Data::Tables => (
+                count("rows", limits::KEYS)?.or(Some(DEFAULT_ROWS)),
+                count("tables", limits::TABLES)?.unwrap_or(1),
+            ),
+        };
+        let distribution = |node: Node| node.choice(&Distribution::ALL, Distribution::name);
+        let distribution = table.read("distribution", distribution)?;
+
+        let value = |axis: &Axis| Some((*axis, point[*axis as usize]?));
+        let mut listed = self.lists.iter().filter_map(value);
+        let sweep = listed.next();
+        let others = listed.map(|(axis, value)| format!(",{}={value}", axis.name()));
+        let function = found.op.name.clone() + &others.collect::<String>();
+        if function.len() > limits::NAME_BYTES {
+            return Err(table.error(format_args!(
+                "{function:?} is past Criterion's limit of {} bytes; shorten the op's name",
+                limits::NAME_BYTES
+            )));
+        }
+        let end = sweep.map_or(String::new(), |(_, value)| format!("/{value}"));
+        // The limits keep each narrowed number within 32 bits.
+        let case = Case {
+            id: format!("{}/{function}{end}", self.name),
+            group: self.name.to_owned(),
+            function,
+            sweep,
+            op: found.op.clone(),
+            driver: self.driver(found, depth)?,
+            depth: depth.unwrap_or(1) as u32,
+            payload,
+            clients: clients as u32,
+            threads: count("threads", limits::THREADS)?.unwrap_or(1).min(clients) as u32,
+            rate,
+            keys,
+            tables: tables as u32,
+            distribution: distribution.unwrap_or(found.needs.distribution),
+            setup: self.setup.clone(),
+            threshold: self.threshold,
+            time: table.read("time", Node::duration)?,
+            min_operations: count("operations", limits::OPERATIONS)?,
+            server: self.server.clone(),
+        };
+        limits::check(&case, found.needs.values).map_err(|why| table.error(why))?;
+        Ok(case)
+    }
+
+    /// The number of keys, shrunk until their values fit the budget.
+    fn keys(&self, payload: Option<u64>) -> Result<u64> {
+        let keys = self.table.read("keys", |node| node.count(limits::KEYS))?;
+        let memory = self
+            .table
+            .read("memory", |it| it.size(limits::MYSQL_DATA))?;
+        // One number of keys with one payload is a data size that somebody chose.
+        let chosen = keys.is_some() && !self.lists.contains(&Axis::Payload);
+        let memory = memory.or((!chosen).then_some(DEFAULT_MEMORY));
+        let keys = keys.unwrap_or(DEFAULT_KEYS);
+        Ok(match (memory, payload, &self.setup) {
+            (Some(memory), Some(payload), None) => (memory / payload).clamp(1, keys),
+            _ => keys,
+        })
+    }
+
+    fn needs_tls(&self) -> bool {
+        matches!(&self.server.source, Source::Url(endpoint) if endpoint.tls.is_some())
+    }
+
+    fn driver(&self, found: &Found, depth: Option<u64>) -> Result<DriverKind> {
+        use DriverKind::{Prepared, RedisRs, Rust, Text, Wire};
+        let choices = match self.server.store {
+            Store::Redis => [Wire, RedisRs],
+            Store::Mysql => [Prepared, Text],
+        };
+        let node = self.table.get("driver");
+        let named = node.map(|node| node.choice(&choices, DriverKind::name));
+        let batched = depth > Some(1) || self.lists.contains(&Axis::Depth);
+        Ok(match (named.transpose()?.unwrap_or(choices[0]), node) {
+            _ if matches!(found.op.body, Body::Closure(_)) => Rust,
+            (Wire, _) if self.needs_tls() => RedisRs,
+            (Prepared, Some(node)) if batched => {
+                let why = "prepared statements go one a round trip; with `depth` use \"text\"";
+                return Err(node.error(why));
+            }
+            (Prepared, None) if batched => Text,
+            (driver, _) => driver,
+        })
+    }
+}
+
+fn values(axis: Axis, node: Node) -> Result<Vec<u64>> {
+    let mut seen = HashSet::new();
+    let value = |item: Node| {
+        let value = match axis {
+            Axis::Depth => item.count(limits::DEPTH),
+            Axis::Payload => item.size(limits::PAYLOAD),
+            Axis::Clients => item.count(limits::CLIENTS),
+            Axis::Rate => item.count(limits::RATE),
+        }?;
+        if !seen.insert(value) {
+            let key = axis.name();
+            return Err(item.error(format_args!("duplicate id: `{key}` has {value} twice")));
+        }
+        Ok(value)
+    };
+    node.some_items()?.into_iter().map(value).collect()
+}

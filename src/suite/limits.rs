@@ -1,0 +1,77 @@
+//! Bounds well above real use, which catch a slipped digit before it fills a machine.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use super::Case;
+use crate::store::Store;
+use crate::units::Bytes;
+
+pub(super) const SUITE_BYTES: u64 = 1 << 20;
+/// A set-up script or a server's option file.
+pub(super) const FILE_BYTES: u64 = 64 << 20;
+pub(super) const CASES: usize = 10_000;
+/// Criterion cuts the parts of an id at this length, which could merge two cases.
+pub(super) const NAME_BYTES: usize = 64;
+
+pub(super) const DEPTH: RangeInclusive<u64> = 1..=1_000_000;
+/// The longest string that Redis takes.
+pub(super) const PAYLOAD: u64 = 512 << 20;
+pub(super) const CLIENTS: RangeInclusive<u64> = 1..=20_000;
+pub(super) const THREADS: RangeInclusive<u64> = 1..=1024;
+pub(super) const RATE: RangeInclusive<u64> = 1..=1_000_000_000;
+/// A sysbench table's id is a signed 32-bit integer.
+pub(super) const KEYS: RangeInclusive<u64> = 1..=2_000_000_000;
+pub(super) const TABLES: RangeInclusive<u64> = 1..=10_000;
+pub(super) const OPERATIONS: RangeInclusive<u64> = 1..=1_000_000_000_000;
+pub(super) const WEIGHT: RangeInclusive<u64> = 1..=1_000_000;
+
+pub(super) const TIME: RangeInclusive<Duration> =
+    Duration::from_millis(1)..=Duration::from_secs(24 * 3600);
+pub(super) const THRESHOLD: RangeInclusive<f64> = 0.001..=10.0;
+/// Criterion refuses fewer than ten.
+pub(super) const SAMPLES: RangeInclusive<u64> = 10..=10_000;
+pub(super) const RESAMPLES: RangeInclusive<u64> = 1..=10_000_000;
+/// An interval needs two observations.
+pub(super) const BLOCKS: RangeInclusive<u64> = 2..=1000;
+
+const REDIS_DATA: u64 = 64 << 30;
+pub(super) const MYSQL_DATA: u64 = 1 << 40;
+const IN_FLIGHT: u64 = 16 << 30;
+
+/// Rough bytes that a key or a request needs apart from its payload.
+const OVERHEAD: u64 = 64;
+/// Rough bytes of a sysbench row with its index entry.
+const ROW: u64 = 250;
+
+/// Refuses a case that needs too much room. Each of its operations moves `values` payloads.
+pub(super) fn check(case: &Case, values: u32) -> Result<(), String> {
+    let product = |factors: [u64; 2]| factors[0].saturating_mul(factors[1]);
+    let payload = case.payload.unwrap_or(0);
+    let keys = case.keys.unwrap_or(0);
+    let (data, factors) = match u64::from(case.tables) {
+        // How large a set-up script's data is, only the script knows.
+        0 if case.setup.is_some() => (0, ""),
+        0 => (product([keys, payload + OVERHEAD]), "keys × payload"),
+        tables => (product([keys, tables * ROW]), "tables × rows"),
+    };
+    let (room, medium) = match case.store() {
+        Store::Redis => (REDIS_DATA, "memory"),
+        Store::Mysql => (MYSQL_DATA, "disk"),
+    };
+    let requests = u64::from(case.clients) * u64::from(case.depth);
+    let in_flight = product([requests, payload * u64::from(values) + OVERHEAD]);
+    let needs = [
+        (data, room, medium, factors),
+        (in_flight, IN_FLIGHT, "buffers", "clients × depth × payload"),
+    ];
+    match needs.into_iter().find(|(need, limit, ..)| need > limit) {
+        None => Ok(()),
+        Some((need, limit, medium, factors)) => Err(format!(
+            "{} would need about {} of {medium} for {factors}, past the limit of {}",
+            case.id,
+            Bytes(need),
+            Bytes(limit)
+        )),
+    }
+}

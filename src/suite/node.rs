@@ -1,0 +1,261 @@
+//! TOML values that know their line, so that every error can name it.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use toml::de::{DeTable, DeValue};
+
+use super::document::Document;
+use super::{limits, quantity};
+use crate::error::{Error, Result};
+use crate::units::Bytes;
+
+/// A value, or one item of a list, with the key that it was written under.
+#[derive(Clone, Copy)]
+pub(super) struct Node<'a> {
+    pub key: &'a str,
+    document: &'a Document,
+    value: &'a DeValue<'a>,
+    at: usize,
+}
+
+#[derive(Clone)]
+pub(super) struct Table<'a> {
+    /// In the file's order. Of two with one key, as in a comparison's layers, the later counts.
+    pub entries: Vec<Node<'a>>,
+    document: &'a Document,
+    at: usize,
+}
+
+impl<'a> Table<'a> {
+    pub fn new(document: &'a Document, table: &'a DeTable<'a>, at: usize) -> Self {
+        let entries = table.iter().map(|(key, value)| Node {
+            key: key.get_ref(),
+            document,
+            value: value.get_ref(),
+            at: key.span().start,
+        });
+        Self {
+            entries: entries.collect(),
+            document,
+            at,
+        }
+    }
+
+    /// Refuses any key but `keys`. `place` finishes the phrase "unknown key ... ".
+    pub fn only(self, keys: &[&str], place: &str) -> Result<Self> {
+        for (index, entry) in self.entries.iter().enumerate() {
+            let key = entry.key;
+            if !keys.iter().any(|known| same(known, key)) {
+                let advice = advice(key, keys);
+                return Err(entry.error(format_args!("unknown key {key:?} {place}; {advice}")));
+            }
+            if self.entries[..index].iter().any(|it| same(it.key, key)) {
+                return Err(entry.error(format_args!("duplicate key {key:?}")));
+            }
+        }
+        Ok(self)
+    }
+
+    pub fn get(&self, key: &str) -> Option<Node<'a>> {
+        self.entries.iter().rfind(|it| same(it.key, key)).copied()
+    }
+
+    pub fn require(&self, key: &str, owner: &str) -> Result<Node<'a>> {
+        let missing = || self.error(format_args!("{owner} needs `{key}`"));
+        self.get(key).ok_or_else(missing)
+    }
+
+    /// The value of `key` as `read` reads it, if the key is there.
+    pub fn read<T>(
+        &self,
+        key: &str,
+        read: impl FnOnce(Node<'a>) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.get(key).map(read).transpose()
+    }
+
+    pub fn error(&self, message: impl Display) -> Error {
+        self.document.error(self.at, message)
+    }
+}
+
+impl<'a> Node<'a> {
+    pub fn error(self, message: impl Display) -> Error {
+        self.document.error(self.at, message)
+    }
+
+    pub fn line(self) -> usize {
+        self.document.line(self.at)
+    }
+
+    fn expected(self, what: &str) -> Error {
+        let found = match self.value {
+            DeValue::String(_) => "text",
+            DeValue::Integer(_) | DeValue::Float(_) => "a number",
+            DeValue::Boolean(_) => "true or false",
+            DeValue::Datetime(_) => "a date",
+            DeValue::Array(_) => "a list",
+            DeValue::Table(_) => "a table",
+        };
+        self.error(format_args!("`{}` must be {what}, not {found}", self.key))
+    }
+
+    pub fn is_list(self) -> bool {
+        self.value.is_array()
+    }
+
+    pub fn is_table(self) -> bool {
+        self.value.is_table()
+    }
+
+    pub fn table(self) -> Result<Table<'a>> {
+        let table = self.value.as_table();
+        let table = table.ok_or_else(|| self.expected("a table"))?;
+        Ok(Table::new(self.document, table, self.at))
+    }
+
+    /// A list's items, or any other value as a list of one.
+    pub fn items(self) -> Vec<Self> {
+        let Some(array) = self.value.as_array() else {
+            return vec![self];
+        };
+        let items = array.iter().map(|item| Self {
+            value: item.get_ref(),
+            at: item.span().start,
+            ..self
+        });
+        items.collect()
+    }
+
+    /// Like [`Self::items`], for a list that must not be empty.
+    pub fn some_items(self) -> Result<Vec<Self>> {
+        let items = self.items();
+        if items.is_empty() {
+            return Err(self.error(format_args!("`{}` is an empty list", self.key)));
+        }
+        Ok(items)
+    }
+
+    /// Text as it was written, or a number's digits: `8.10` stays `8.10`.
+    pub fn raw(self) -> Result<String> {
+        match self.value {
+            DeValue::String(text) => Ok(text.to_string()),
+            DeValue::Float(number) => Ok(number.as_str().to_owned()),
+            DeValue::Integer(number) => i128::from_str_radix(number.as_str(), number.radix())
+                .map(|number| number.to_string())
+                .map_err(|_| self.error(format_args!("`{}` is too large", self.key))),
+            _ => Err(self.expected("one number or text")),
+        }
+    }
+
+    /// Text that is not blank, without the space around it.
+    pub fn text(self) -> Result<&'a str> {
+        match self.value.as_str().map(str::trim) {
+            Some("") => Err(self.error(format_args!("`{}` is empty", self.key))),
+            Some(text) => Ok(text),
+            None => Err(self.expected("text in quotes")),
+        }
+    }
+
+    pub fn flag(self) -> Result<bool> {
+        let flag = self.value.as_bool();
+        flag.ok_or_else(|| self.expected("true or false"))
+    }
+
+    /// Refuses a `name` that could not be part of an id, a folder's name and a shell command.
+    pub fn check_name(self, name: &'a str) -> Result<&'a str> {
+        let plain = |letter: char| letter.is_alphanumeric() || "_-.".contains(letter);
+        let fits = (1..=limits::NAME_BYTES).contains(&name.len());
+        if fits && name.chars().all(plain) && !name.starts_with(['.', '-']) {
+            return Ok(name);
+        }
+        Err(self.error(format_args!(
+            "the name {name:?} must be 1 to {} bytes of letters, digits, `_`, `-` and `.`, and not \
+             begin with the last two",
+            limits::NAME_BYTES
+        )))
+    }
+
+    pub fn name(self) -> Result<&'a str> {
+        self.check_name(self.text()?)
+    }
+
+    pub fn choice<T: Copy>(self, choices: &[T], name: impl Fn(T) -> &'static str) -> Result<T> {
+        let text = self.text()?;
+        let found = choices.iter().find(|choice| same(name(**choice), text));
+        found.copied().ok_or_else(|| {
+            let advice = advice(text, choices.iter().map(|choice| name(*choice)));
+            self.error(format_args!("unknown {} {text:?}; {advice}", self.key))
+        })
+    }
+
+    fn quantity<T>(self, parse: fn(&str) -> Result<T, String>) -> Result<T> {
+        let text = self.raw()?;
+        parse(&text).map_err(|why| self.error(format_args!("`{}` is {text:?}, {why}", self.key)))
+    }
+
+    fn within<T: PartialOrd + Copy>(
+        self,
+        value: T,
+        range: RangeInclusive<T>,
+        show: impl Fn(T) -> String,
+    ) -> Result<T> {
+        let problem = if value < *range.start() {
+            format!("but must be at least {}", show(*range.start()))
+        } else if value > *range.end() {
+            format!("past the limit of {}", show(*range.end()))
+        } else {
+            return Ok(value);
+        };
+        Err(self.error(format_args!("`{}` is {}, {problem}", self.key, self.raw()?)))
+    }
+
+    pub fn count(self, range: RangeInclusive<u64>) -> Result<u64> {
+        self.within(self.quantity(quantity::count)?, range, |it| it.to_string())
+    }
+
+    pub fn size(self, limit: u64) -> Result<u64> {
+        let bytes = self.quantity(quantity::size)?;
+        self.within(bytes, 1..=limit, |it| Bytes(it).to_string())
+    }
+
+    pub fn duration(self) -> Result<Duration> {
+        let time = self.quantity(quantity::duration)?;
+        self.within(time, limits::TIME, |it| format!("{it:?}"))
+    }
+
+    /// A percentage as a fraction.
+    pub fn percent(self) -> Result<f64> {
+        let fraction = self.quantity(quantity::percent)?;
+        self.within(fraction, limits::THRESHOLD, |it| format!("{}%", it * 100.0))
+    }
+}
+
+/// The form in which names are compared: case does not count, and `-` is `_`.
+pub(super) fn fold(name: &str) -> String {
+    name.to_lowercase().replace('-', "_")
+}
+
+pub(super) fn same(one: &str, other: &str) -> bool {
+    fold(one) == fold(other)
+}
+
+/// The valid name nearest to `wrong`, or all of them if none is near.
+pub(super) fn advice(wrong: &str, valid: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let valid: Vec<String> = valid.into_iter().map(|it| it.as_ref().into()).collect();
+    // Comparing takes time with the product of the lengths.
+    let wrong: String = fold(wrong).chars().take(limits::NAME_BYTES).collect();
+    let distance = |name: &String| {
+        let name = fold(name);
+        let edits = strsim::osa_distance(&wrong, &name);
+        let part = wrong.len() >= 4 && (name.contains(&wrong) || wrong.starts_with(&name));
+        (part || edits <= name.len().max(wrong.len()).div_ceil(3)).then_some(edits)
+    };
+    let near = valid.iter().filter_map(|it| Some((distance(it)?, it)));
+    match near.min_by_key(|(edits, _)| *edits) {
+        Some((_, name)) => format!("did you mean {name:?}?"),
+        None => format!("expected one of {}", valid.join(", ")),
+    }
+}

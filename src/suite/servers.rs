@@ -1,0 +1,133 @@
+//! The `[redis]` and `[mysql]` tables, and the variables that beat them.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::node::{Node, Table};
+use super::reader::Files;
+use crate::error::{Error, Result};
+use crate::server::{Endpoint, ServerSpec, Source};
+use crate::store::Store;
+
+const KEYS: [&str; 7] = [
+    "version", "image", "binary", "url", "args", "config", "timeout",
+];
+const WAYS: [&str; 4] = ["version", "image", "binary", "url"];
+
+/// The server that a suite's table asks for.
+pub(super) fn read(store: Store, node: Option<Node>, files: &mut Files) -> Result<ServerSpec> {
+    let mut spec = ServerSpec::stock(store);
+    let Some(node) = node else { return Ok(spec) };
+    let table = node.table()?;
+    let table = table.only(&KEYS, &format!("in [{}]", store.name()))?;
+    let mut ways = WAYS.iter().filter_map(|way| Some((*way, table.get(way)?)));
+    if let Some((way, node)) = ways.next() {
+        if let Some((other, node)) = ways.next() {
+            return Err(node.error(format_args!(
+                "`{way}` and `{other}` are two ways to get one {} server; keep one",
+                store.title()
+            )));
+        }
+        spec.source = source(store, way, node, files)?;
+    }
+    spec.timeout = table
+        .read("timeout", Node::duration)?
+        .unwrap_or(spec.timeout);
+    adjust(&mut spec, &table, files)?;
+    Ok(spec)
+}
+
+/// Adds the `args` of `table` to the server's, and puts its `config` in place of the server's.
+pub(super) fn adjust(spec: &mut ServerSpec, table: &Table, files: &mut Files) -> Result<()> {
+    if let (Source::Url(_), Some(node)) = (&spec.source, table.get("args").or(table.get("config")))
+    {
+        return Err(node.error(format_args!(
+            "`{}` cannot apply to a server at a `url`, whose settings twinbench never changes",
+            node.key
+        )));
+    }
+    spec.args
+        .extend(table.read("args", args)?.unwrap_or_default());
+    if let Some(node) = table.get("config") {
+        spec.config = Some(files.read(node)?);
+    }
+    Ok(())
+}
+
+fn args(node: Node) -> Result<Vec<String>> {
+    let args = if node.is_list() {
+        node.items().into_iter().map(Node::raw).collect()
+    } else {
+        let unclosed = || node.error("`args` has a quote that is never closed");
+        shlex::split(node.text()?).ok_or_else(unclosed)
+    }?;
+    if args.first().is_some_and(|first| !first.starts_with('-')) {
+        return Err(
+            node.error("`args` must begin with a flag such as --name; a file is a `config`")
+        );
+    }
+    Ok(args)
+}
+
+fn source(store: Store, way: &str, node: Node, files: &mut Files) -> Result<Source> {
+    match way {
+        "version" => {
+            let version = node.raw()?.trim().to_owned();
+            if !version.split('.').all(|part| part.parse::<u16>().is_ok()) {
+                return Err(node.error(format_args!(
+                    "`version` is {version:?}, which is not like \"8\" or \"8.4\"; for a tag or \
+                     another product use `image` or `binary`"
+                )));
+            }
+            Ok(Source::Version(version))
+        }
+        "image" => Ok(Source::Image(node.text()?.to_owned())),
+        "binary" => Ok(Source::Binary(match node.text()? {
+            path if path.contains('/') => files.note(Path::new(path)),
+            name => name.into(),
+        })),
+        _ => {
+            let mut endpoint = Endpoint::parse(store, node.text()?).map_err(|it| node.error(it))?;
+            endpoint.resolve_paths(|path| files.resolve(path));
+            Ok(Source::Url(endpoint))
+        }
+    }
+}
+
+/// The sources that `TWINBENCH_REDIS_URL` and its like name. An empty variable is an unset one.
+pub(super) fn from_variables(
+    lookup: impl Fn(&str) -> Option<OsString>,
+) -> Result<Vec<(Store, Source)>> {
+    let absolute = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let mut sources = Vec::new();
+    for store in Store::ALL {
+        let mut set = ["URL", "IMAGE", "BINARY"].into_iter().filter_map(|way| {
+            let name = format!("TWINBENCH_{}_{way}", store.name().to_uppercase());
+            let value = lookup(&name).filter(|value| !value.is_empty())?;
+            Some((way, name, value))
+        });
+        let Some((way, name, value)) = set.next() else {
+            continue;
+        };
+        if let Some((_, other, _)) = set.next() {
+            return Err(Error::usage(format_args!(
+                "{name} and {other} are two ways to get one {} server; unset one",
+                store.title()
+            )));
+        }
+        let not_text = || Error::usage(format_args!("{name} is not UTF-8"));
+        let text = value.to_str().ok_or_else(not_text)?.trim();
+        let source = match way {
+            "URL" => {
+                let mut endpoint = Endpoint::parse(store, text).map_err(|it| it.during(&name))?;
+                endpoint.resolve_paths(absolute);
+                Source::Url(endpoint)
+            }
+            "IMAGE" => Source::Image(text.to_owned()),
+            _ if text.contains('/') => Source::Binary(absolute(Path::new(text))),
+            _ => Source::Binary(PathBuf::from(text)),
+        };
+        sources.push((store, source));
+    }
+    Ok(sources)
+}
