@@ -1,0 +1,88 @@
+//! The `redis-rs` driver: what an application gets from the `redis` crate's ordinary API, with a
+//! thread and a blocking connection for each client.
+
+use std::sync::Arc;
+
+use redis::Value;
+
+use super::plan::{Chooser, Style};
+use super::scanner::Reply;
+use super::{Check, Plan, Session};
+use crate::error::Result;
+use crate::load::{Client, Outcome};
+use crate::server::redis_error;
+
+pub(super) struct Ordinary {
+    session: Session,
+    connection: redis::Connection,
+    plan: Arc<Plan>,
+    chooser: Chooser,
+}
+
+impl Ordinary {
+    pub fn connect(session: &Session, plan: &Arc<Plan>, client: u32) -> Result<Self> {
+        crate::cancel::check()?;
+        Ok(Self {
+            connection: open(session)?,
+            session: session.clone(),
+            plan: Arc::clone(plan),
+            chooser: plan.chooser(session.seed, client),
+        })
+    }
+}
+
+fn open(session: &Session) -> Result<redis::Connection> {
+    let mut connection = session.endpoint.redis()?;
+    if session.resp3 {
+        redis::cmd("HELLO")
+            .arg(3)
+            .exec(&mut connection)
+            .map_err(redis_error)?;
+    }
+    Ok(connection)
+}
+
+impl Client for Ordinary {
+    /// Building the commands is on the clock here: it is part of what the crate costs.
+    fn execute(&mut self, size: u32) -> Result<Outcome> {
+        let connection = &mut self.connection;
+        let (mut pipeline, mut checks, mut values) = (redis::pipe(), Vec::new(), Vec::new());
+        for _ in 0..size {
+            let (_, member) = self.chooser.next(&self.plan);
+            checks.extend(&member.checks);
+            for words in &member.commands {
+                let command = self.chooser.to_cmd(words);
+                if size == 1 && (member.commands.len() == 1 || member.style == Style::InTurn) {
+                    values.push(command.query(connection).map_err(redis_error)?);
+                } else {
+                    pipeline.add_command(command);
+                }
+            }
+        }
+        if !pipeline.is_empty() {
+            values = pipeline
+                .query::<Vec<Value>>(connection)
+                .map_err(redis_error)?;
+        }
+        let misses = check_all(&values, &mut checks.into_iter())?;
+        if self.session.reconnect {
+            self.connection = open(&self.session)?;
+        }
+        Ok(Outcome {
+            misses,
+            ..Outcome::default()
+        })
+    }
+}
+
+fn check_all<'a>(values: &[Value], checks: &mut impl Iterator<Item = &'a Check>) -> Result<u64> {
+    let mut misses = 0;
+    for value in values {
+        let Some(check) = checks.next() else { break };
+        misses += u64::from(check.is_miss(&Reply::of(value, check.reading()))?);
+        if let (Check::Exec(_), Value::Array(replies)) = (check, value) {
+            misses += check_all(replies, checks)?;
+        }
+    }
+    Ok(misses)
+}
