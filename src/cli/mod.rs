@@ -16,6 +16,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+pub(crate) use run::bench;
+
 use crate::error::{Result, Status};
 use crate::{cancel, compat, console};
 

@@ -1,10 +1,66 @@
-//! `twinbench run`.
+//! `twinbench run`, and the same run under `cargo bench`.
 
+use clap::Parser;
+
+use super::options::{Out, Providing, Selection};
 use crate::error::{Error, Result, Status};
+use crate::harness::{self, Caller, Flags};
+use crate::{gate, suite};
 
-#[derive(clap::Args)]
-pub(super) struct Args {}
+const EXAMPLES: &str = "\
+Examples:
+  twinbench run --suite smoke
+  twinbench run '^redis_pipeline/get' --json > run.json
+  TWINBENCH_REDIS_IMAGE=valkey/valkey:9 twinbench run ^redis";
 
-pub(super) fn run(_args: Args) -> Result<Status> {
-    Err(Error::failed("not built yet"))
+#[derive(Parser)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    out: Out,
+    #[command(flatten)]
+    providing: Providing,
+    /// Print the record, and nothing else, on standard output
+    #[arg(long)]
+    json: bool,
+}
+
+pub(super) fn run(args: Args) -> Result<Status> {
+    let caller = Caller::Program { json: args.json };
+    measure(args, &suite::Options::from_env()?, caller)
+}
+
+/// A bench target's `main`. `own` holds the closures and set-up scripts that it registered.
+pub(crate) fn bench(own: suite::Options) -> Result<Status> {
+    if std::env::var_os(gate::WORKER_VARIABLE).is_some() {
+        return gate::serve(own);
+    }
+    let words = std::env::args_os()
+        .skip(1)
+        .map(|word| word.to_string_lossy().into_owned());
+    let flags = Flags::parse(words)?;
+    // The real arguments are Criterion's, so ours come from the variables alone.
+    let mut args = Args::try_parse_from(["twinbench"]).map_err(|error| {
+        let message = error.to_string();
+        let cause = message
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches("error: ");
+        Error::usage(format_args!("a TWINBENCH_ variable: {cause}"))
+    })?;
+    args.selection.filter = flags.filter.clone();
+    let options = suite::Options {
+        sources: suite::Options::from_env()?.sources,
+        ..own
+    };
+    measure(args, &options, Caller::Cargo(flags))
+}
+
+fn measure(args: Args, options: &suite::Options, caller: Caller) -> Result<Status> {
+    let mut suite = suite::load(args.selection.suite.as_deref(), "default", options)?;
+    suite.select(args.selection.filter.as_ref())?;
+    harness::run(&suite, &args.out.out, args.providing.provider, caller)
 }

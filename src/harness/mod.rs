@@ -1,1 +1,224 @@
-//! Cases become Criterion groups.
+//! A run: a suite's cases go through Criterion, and end as a table, a record and the report.
+
+mod flags;
+mod groups;
+mod pages;
+mod progress;
+mod relay;
+mod sampler;
+
+use std::io::{stderr, stdout};
+use std::os::fd::AsFd;
+use std::path::{Path, PathBuf};
+
+use criterion::{Criterion, PlottingBackend};
+
+pub(crate) use flags::Flags;
+use flags::Mode;
+use progress::Progress;
+use relay::Relay;
+
+use crate::error::{Context, Error, Result, Status};
+use crate::record::{CaseStatus, Kind, OutDir, Provider, Record};
+use crate::server::{Pool, ServerSpec};
+use crate::suite::{Case, Suite};
+use crate::{cancel, console, report, versus};
+
+const NO_VERDICT: &str = "Criterion's \"change\" compares runs made at different times and is no \
+                          verdict; use `twinbench gate`.";
+
+/// Who asked for the run.
+pub(crate) enum Caller {
+    /// `cargo bench`, with the flags after its `--`.
+    Cargo(Flags),
+    /// `twinbench run`.
+    Program { json: bool },
+}
+
+struct Run<'a> {
+    suite: &'a Suite,
+    flags: Flags,
+    under_cargo: bool,
+    out: &'a Path,
+    criterion_home: PathBuf,
+    pool: Pool,
+    provider: Option<Provider>,
+    /// Servers that would not start, each with the first case that needed it.
+    unavailable: Vec<(ServerSpec, String)>,
+    progress: Progress,
+    record: Record,
+}
+
+pub(crate) fn run(
+    suite: &Suite,
+    out: &Path,
+    provider: Option<Provider>,
+    caller: Caller,
+) -> Result<Status> {
+    let (flags, under_cargo, json) = match caller {
+        Caller::Cargo(flags) => (flags, true, false),
+        Caller::Program { json } => (Flags::default(), false, json),
+    };
+    let criterion_home = if under_cargo {
+        pages::cargo_home()
+    } else {
+        out.join("criterion")
+    };
+    for baseline in &flags.baselines {
+        pages::check_baseline(&criterion_home, &suite.cases, baseline)?;
+    }
+    let timing = &suite.timing;
+    let per_case = |case: &Case| timing.warm_up + flags.time.or(case.time).unwrap_or(timing.time);
+    let planned = suite
+        .cases
+        .iter()
+        .map(per_case)
+        .chain(versus::planned_time(suite));
+    let mut run = Run {
+        progress: Progress::new(planned.collect()),
+        pool: Pool::new(provider),
+        provider,
+        unavailable: Vec::new(),
+        record: Record::begin(Kind::Run, &suite.name),
+        suite,
+        flags,
+        under_cargo,
+        out,
+        criterion_home,
+    };
+    // This exits on a flag that Criterion does not know, so it comes before anything is made.
+    let criterion = run.criterion();
+    let out = (run.flags.mode == Mode::Measure)
+        .then(|| OutDir::create(out))
+        .transpose()?;
+    run.measure(criterion)?;
+
+    let index = run.criterion_home.join("report/index.html");
+    let record = run.into_record();
+    if let Some(out) = out {
+        conclude(&record, &out, json, index.exists().then_some(&index))?;
+    }
+    let compared = record
+        .comparisons
+        .iter()
+        .flat_map(|pair| [&pair.redis, &pair.mysql]);
+    let cases: Vec<_> = record.cases.iter().chain(compared).collect();
+    let failed = cases
+        .iter()
+        .filter(|case| case.status == CaseStatus::Failed)
+        .count();
+    cancel::check()?;
+    if failed > 0 {
+        return Err(Error::failed(format_args!(
+            "{failed} of {} cases failed",
+            cases.len()
+        )));
+    }
+    Ok(Status::Done)
+}
+
+impl Run<'_> {
+    /// The suite's settings go on `Criterion` itself, where its flags can beat them.
+    fn criterion(&self) -> Criterion {
+        let timing = &self.suite.timing;
+        let criterion = Criterion::default()
+            .plotting_backend(PlottingBackend::Plotters)
+            .output_directory(&self.criterion_home)
+            .warm_up_time(timing.warm_up)
+            .measurement_time(timing.time)
+            .sample_size(timing.samples)
+            .nresamples(timing.resamples);
+        let criterion = if timing.plots {
+            criterion
+        } else {
+            criterion.without_plots()
+        };
+        if self.under_cargo {
+            criterion.configure_from_args()
+        } else {
+            criterion.with_output_color(console::wants_colour(&stderr()))
+        }
+    }
+
+    fn measure(&mut self, mut criterion: Criterion) -> Result<()> {
+        let relay = if self.under_cargo {
+            Relay::to(stdout().as_fd())
+        } else {
+            Relay::to(stderr().as_fd())
+        };
+        let relay = relay.context("redirecting Criterion's output")?;
+        self.groups(&mut criterion);
+        if !cancel::requested() && !self.suite.cases.is_empty() {
+            criterion.final_summary();
+        }
+        drop(relay);
+        if self.flags.mode == Mode::Measure
+            && !self.suite.comparisons.is_empty()
+            && !cancel::requested()
+        {
+            self.progress.step("Redis against MySQL");
+            self.pool = Pool::new(self.provider);
+            let mut comparisons =
+                versus::compare(self.suite, &mut self.pool, &mut self.record.servers);
+            for pair in &mut comparisons {
+                pair.redis.rerun = self.rerun(&pair.id);
+                pair.mysql.rerun = self.rerun(&pair.id);
+            }
+            self.record.comparisons = comparisons;
+        }
+        Ok(())
+    }
+
+    /// Stops the servers.
+    fn into_record(mut self) -> Record {
+        self.record.end();
+        self.record
+    }
+
+    fn page(&self, case: &Case) -> Option<String> {
+        pages::page(&self.criterion_home, case, self.out).filter(|_| self.suite.timing.plots)
+    }
+
+    fn rerun(&self, id: &str) -> String {
+        let quote = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
+        let (filter, suite) = (
+            quote(&format!("^{}$", regex::escape(id))),
+            quote(&self.suite.name),
+        );
+        if self.under_cargo {
+            format!("TWINBENCH_SUITE={suite} cargo bench -- {filter}")
+        } else {
+            format!("twinbench run {filter} --suite {suite}")
+        }
+    }
+}
+
+/// The figures are printed even if they cannot be saved, and saved even if they cannot be printed.
+fn conclude(
+    record: &Record,
+    out: &OutDir,
+    json: bool,
+    criterion_index: Option<&PathBuf>,
+) -> Result<()> {
+    let say = |text: &str| {
+        if json {
+            console::note(text);
+            return Ok(());
+        }
+        console::out(format_args!("{text}\n"))
+    };
+    let saved = out.save(record);
+    let table = say(&format!(
+        "\n{}\n{NO_VERDICT}",
+        report::terminal(record).trim_end()
+    ));
+    if json {
+        console::out(record.to_json())?;
+    }
+    let mut paths = format!("\nRecord:    {}", saved?.display());
+    paths += &format!("\nReport:    {}", report::write_html(out)?.display());
+    if let Some(index) = criterion_index {
+        paths += &format!("\nCriterion: {}", index.display());
+    }
+    table.and_then(|()| say(&paths))
+}

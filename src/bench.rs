@@ -1,0 +1,217 @@
+//! What a bench target calls, with the closures that a user measures.
+
+use std::fmt::Display;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use crate::error::{Context, Result};
+use crate::load::{self, Blocking, Draws, Outcome};
+use crate::server::{Secret, Server};
+use crate::store::{Closure, Store};
+use crate::suite::{Case, NamedFile, Options};
+
+/// A bench target: the suite, and any Rust code of your own.
+///
+/// With nothing added it runs the suite that `TWINBENCH_SUITE` names, else `twinbench.toml`, else
+/// the built-in `default`. Closures are measured by the same engine as built-in operations, and
+/// appear in Criterion, the record, the report and `twinbench gate --bench`. A suite's group can
+/// name one in `ops` to sweep it; any other runs with four clients.
+///
+/// ```no_run
+/// use mysql::prelude::Queryable;
+///
+/// fn main() -> std::process::ExitCode {
+///     twinbench::Bench::new()
+///         .mysql_setup("CREATE TABLE visits (id INT PRIMARY KEY, n INT)")
+///         .mysql(
+///             "count_visit",
+///             |url| mysql::Conn::new(url),
+///             |connection, input| {
+///                 let upsert = "INSERT INTO visits VALUES (?, 1) ON DUPLICATE KEY UPDATE n = n + 1";
+///                 connection.exec_drop(upsert, (input.key(),))
+///             },
+///         )
+///         .run()
+/// }
+/// ```
+///
+/// Each client has a thread of its own, so an async client keeps a runtime in its state:
+///
+/// ```no_run
+/// # async fn connect(_url: &str) -> std::io::Result<()> { Ok(()) }
+/// # async fn fetch(_connection: &mut (), _key: u64) -> std::io::Result<()> { Ok(()) }
+/// twinbench::Bench::new().redis(
+///     "fetch",
+///     |url| {
+///         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+///         let connection = runtime.block_on(connect(url))?;
+///         std::io::Result::Ok((runtime, connection))
+///     },
+///     |(runtime, connection), input| runtime.block_on(fetch(connection, input.key())),
+/// );
+/// ```
+#[derive(Debug, Default)]
+pub struct Bench {
+    options: Options,
+}
+
+impl Bench {
+    /// A bench target with no closures yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds the operation `name` on Redis.
+    ///
+    /// `connect` gets the server's URL and makes one client's state, off the clock. `operation` is
+    /// what is measured; an `Err` fails the case with its message. Without a set-up script the keys
+    /// `key:000000000001` and so on exist.
+    pub fn redis<S: Send + 'static, T, E: Display, F: Display>(
+        self,
+        name: &str,
+        connect: impl Fn(&str) -> Result<S, E> + 'static,
+        operation: impl Fn(&mut S, &mut Input) -> Result<T, F> + Send + Sync + 'static,
+    ) -> Self {
+        self.add(Store::Redis, name, connect, operation)
+    }
+
+    /// Adds the operation `name` on MySQL, as [`Self::redis`] does on Redis. Without a set-up script
+    /// the database has sysbench's tables, `sbtest1` and so on.
+    pub fn mysql<S: Send + 'static, T, E: Display, F: Display>(
+        self,
+        name: &str,
+        connect: impl Fn(&str) -> Result<S, E> + 'static,
+        operation: impl Fn(&mut S, &mut Input) -> Result<T, F> + Send + Sync + 'static,
+    ) -> Self {
+        self.add(Store::Mysql, name, connect, operation)
+    }
+
+    /// Commands, one a line, that fill Redis for the closures that no group names.
+    pub fn redis_setup(self, script: &str) -> Self {
+        self.setup(Store::Redis, script)
+    }
+
+    /// SQL that creates and fills your schema, for the closures that no group names.
+    pub fn mysql_setup(self, script: &str) -> Self {
+        self.setup(Store::Mysql, script)
+    }
+
+    /// Measures, and gives the status for `main` to return: 0 when done, 2 for wrong usage or a bad
+    /// suite, 3 if something could not be measured.
+    #[must_use = "return it from `main`, or a failed case would pass"]
+    pub fn run(self) -> ExitCode {
+        crate::cli::exit(|| crate::cli::bench(self.options))
+    }
+
+    fn setup(mut self, store: Store, script: &str) -> Self {
+        let name = format!("{}_setup", store.name());
+        self.options.setups.push((
+            store,
+            NamedFile {
+                name,
+                text: script.to_owned(),
+            },
+        ));
+        self
+    }
+
+    fn add<S: Send + 'static, T, E: Display, F: Display>(
+        mut self,
+        store: Store,
+        name: &str,
+        connect: impl Fn(&str) -> Result<S, E> + 'static,
+        operation: impl Fn(&mut S, &mut Input) -> Result<T, F> + Send + Sync + 'static,
+    ) -> Self {
+        let operation: Arc<Operation<S>> =
+            Arc::new(move |state, input| match operation(state, input) {
+                Ok(value) => Ok(drop(std::hint::black_box(value))),
+                Err(error) => Err(error.to_string()),
+            });
+        let connect = move |case: &Case, server: &Server, seed| {
+            let (url, password) = (server.endpoint().url(store), &server.endpoint().password);
+            let client = |number| {
+                let state =
+                    connect(url.reveal()).map_err(|error| hide(&error.to_string(), &url, password));
+                Ok(Client {
+                    state: state.context("connecting")?,
+                    input: Input::new(case, server, seed, number),
+                    operation: Arc::clone(&operation),
+                    secrets: (url.clone(), password.clone()),
+                })
+            };
+            Ok(Blocking::all(
+                (0..case.clients).map(client).collect::<Result<Vec<_>>>()?,
+            ))
+        };
+        let (name, connect) = (name.to_owned(), Arc::new(connect));
+        self.options.closures.push(Closure {
+            name,
+            store,
+            connect,
+        });
+        self
+    }
+}
+
+/// One client's source of keys and payloads, which follow the group's settings.
+pub struct Input {
+    draws: Draws,
+    payload: Vec<u8>,
+    prefix: String,
+}
+
+impl Input {
+    fn new(case: &Case, server: &Server, seed: u64, client: u32) -> Self {
+        Self {
+            draws: Draws::new(seed, client, case.distribution.over(case.keys.unwrap_or(1))),
+            payload: load::filler(case.payload.unwrap_or_default() as usize),
+            prefix: server.prefix().to_owned(),
+        }
+    }
+
+    /// Draws a number from 1 to the group's `keys` or `rows`, by its distribution.
+    pub fn key(&mut self) -> u64 {
+        self.draws.key() + 1
+    }
+
+    /// As many bytes as the group's `payload`, different at each call.
+    pub fn payload(&mut self) -> &[u8] {
+        self.draws.stamp(&mut self.payload);
+        &self.payload
+    }
+
+    /// What this run's keys and tables begin with. Empty on a throwaway server.
+    pub fn prefix(&self) -> &str {
+        &self.prefix
+    }
+}
+
+type Operation<S> = dyn Fn(&mut S, &mut Input) -> Result<(), String> + Send + Sync;
+
+struct Client<S> {
+    state: S,
+    input: Input,
+    operation: Arc<Operation<S>>,
+    secrets: (Secret, Option<Secret>),
+}
+
+impl<S: Send> load::Client for Client<S> {
+    fn execute(&mut self, size: u32) -> Result<Outcome> {
+        for _ in 0..size {
+            let done = (self.operation)(&mut self.state, &mut self.input);
+            let (url, password) = &self.secrets;
+            done.map_err(|message| hide(&message, url, password))
+                .context("the closure failed")?;
+        }
+        Ok(Outcome::default())
+    }
+}
+
+/// The user's error may quote the URL that it was given, and it ends up in the record.
+fn hide(message: &str, url: &Secret, password: &Option<Secret>) -> String {
+    let secrets = std::iter::once(url).chain(password).map(Secret::reveal);
+    let secrets = secrets.filter(|secret| !secret.is_empty());
+    secrets.fold(message.to_owned(), |message, secret| {
+        message.replace(secret, "***")
+    })
+}
