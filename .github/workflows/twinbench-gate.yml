@@ -1,0 +1,80 @@
+# Fails a pull request that makes a case slower than its merge base.
+# Make "Gate verdict" the required check. The label accept-slowdown lets an intended slowdown pass.
+name: Performance gate
+
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled]
+
+# Nothing here writes or needs a secret, so pull requests from forks are gated too.
+permissions:
+  contents: read
+
+concurrency:
+  group: twinbench-gate-${{ github.event.pull_request.number }}
+  cancel-in-progress: true
+
+defaults:
+  run:
+    shell: bash
+
+env:
+  TWINBENCH_PROVIDER: container
+  TWINBENCH_OUT: twinbench-out
+
+jobs:
+  shard:
+    name: Gate shard ${{ matrix.shard }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        # Lengthen this list to spread the cases over more runners.
+        shard: [1, 2]
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: ./
+      - name: Measure against the merge base
+        env:
+          TARGET: origin/${{ github.base_ref }}
+          SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
+        run: |
+          base=$(git merge-base HEAD "$TARGET")
+          twinbench gate --base "$base" --bench stores --shard "$SHARD"
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() }}
+        with:
+          name: gate-shard-${{ matrix.shard }}
+          path: twinbench-out/runs
+          overwrite: true
+
+  verdict:
+    name: Gate verdict
+    needs: shard
+    # GitHub counts a skipped check as passed, so this runs whatever became of the shards.
+    if: ${{ always() }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: ./
+      - uses: actions/download-artifact@v8
+        with:
+          pattern: gate-shard-*
+          path: twinbench-shards
+      - name: Merge the shards
+        env:
+          ACCEPT: ${{ contains(github.event.pull_request.labels.*.name, 'accept-slowdown') && '.' || '' }}
+        run: twinbench merge twinbench-shards ${ACCEPT:+--accept "$ACCEPT"}
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() }}
+        with:
+          name: gate-results
+          path: twinbench-out
+          overwrite: true

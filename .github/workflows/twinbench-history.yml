@@ -1,0 +1,96 @@
+# Measures every push and every night, keeps the records on the branch twinbench-data, and publishes
+# their report. In the repository's settings, set the source of Pages to "GitHub Actions", and the
+# Actions variable TWINBENCH_REFERENCE to the commit or tag that later commits are compared with.
+name: Performance history
+
+on:
+  push:
+    branches: ["main"]
+  schedule:
+    - cron: "23 3 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+env:
+  TWINBENCH_PROVIDER: container
+  TWINBENCH_OUT: twinbench-out
+
+# Measuring and storing have no concurrency group: it would drop waiting runs, and their records.
+jobs:
+  measure:
+    name: Measure
+    runs-on: ubuntu-latest
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: ./
+      - name: Run the suite
+        run: cargo bench --bench stores
+      - name: Compare with the pinned reference
+        if: ${{ !cancelled() }}
+        env:
+          REFERENCE: ${{ vars.TWINBENCH_REFERENCE }}
+        run: |
+          if [ -z "$REFERENCE" ]; then
+            echo "::notice::Set the variable TWINBENCH_REFERENCE to a commit or tag for a trend against it."
+          else
+            # Status 1, slower than the reference, is a point of the trend and no failure.
+            twinbench gate --base "$REFERENCE" --bench stores || [ $? -eq 1 ]
+          fi
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() }}
+        with:
+          name: records
+          path: twinbench-out/runs
+          overwrite: true
+
+  store:
+    name: Store
+    needs: measure
+    # A run with a failed case still has records to keep.
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v7
+      - uses: ./
+      - uses: actions/download-artifact@v8
+        with:
+          name: records
+          path: twinbench-out/runs
+      - name: Add the records to the history, and report on all of it
+        run: |
+          twinbench history push
+          twinbench history fetch
+          twinbench report
+      - uses: actions/upload-pages-artifact@v5
+        with:
+          path: twinbench-out/report
+
+  publish:
+    name: Publish
+    needs: store
+    if: ${{ !cancelled() && needs.store.result == 'success' }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    permissions:
+      pages: write
+      id-token: write
+    concurrency: pages
+    environment:
+      name: github-pages
+      url: ${{ steps.deploy.outputs.page_url }}
+    steps:
+      - id: deploy
+        uses: actions/deploy-pages@v5

@@ -1,0 +1,128 @@
+//! `twinbench init`: writes a commented suite file and the two GitHub workflows.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+
+use regex::Regex;
+
+use crate::error::{Context, Result, Status};
+use crate::{console, git};
+
+/// No GitHub account can have this name, so a forgotten placeholder runs nobody's code.
+const PLACEHOLDER: &str = "__OWNER__/twinbench@__REF__";
+
+const EXAMPLES: &str = "\
+Examples:
+  twinbench init --action OWNER/twinbench@COMMIT
+  twinbench init --action ./vendor/twinbench --bench queries";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// The copy of twinbench that the workflows install [default: a placeholder to replace]
+    #[arg(long, value_name = "OWNER/REPO@REF|./DIR", value_parser = action)]
+    action: Option<String>,
+    /// A Cargo bench target to build for each side, so that Rust code is gated too
+    #[arg(long, value_name = "TARGET", value_parser = target)]
+    bench: Option<String>,
+    /// The branch whose history is kept [default: origin's default branch, else main]
+    #[arg(long, value_name = "NAME", value_parser = branch)]
+    branch: Option<String>,
+}
+
+pub(super) fn run(args: Args) -> Result<Status> {
+    let here = Path::new(".");
+    if git::run(here, ["rev-parse", "--show-prefix"]).is_ok_and(|prefix| !prefix.is_empty()) {
+        console::warn(
+            "GitHub reads workflows only at the top of a repository, and this is a subfolder",
+        );
+    }
+    let branch = (args.branch.clone().or_else(|| default_branch(here))).unwrap_or("main".into());
+    let workflow = |template| args.fill(template, &branch);
+    let files = [
+        ("twinbench.toml", include_str!("twinbench.toml").to_owned()),
+        (
+            ".github/workflows/twinbench-gate.yml",
+            workflow(include_str!("gate.yml")),
+        ),
+        (
+            ".github/workflows/twinbench-history.yml",
+            workflow(include_str!("history.yml")),
+        ),
+    ];
+    let mut wrote_placeholder = false;
+    for (name, text) in files {
+        if write_new(Path::new(name), &text).context(format_args!("writing {name}"))? {
+            wrote_placeholder |= text.contains(PLACEHOLDER);
+            console::out(format_args!("wrote {name}\n"))?;
+        } else {
+            console::out(format_args!("kept {name}, which was already there\n"))?;
+        }
+    }
+    if wrote_placeholder {
+        console::warn(format_args!(
+            "the workflows cannot run until {PLACEHOLDER} in them is replaced with the GitHub \
+             repository and revision of twinbench to install; --action fills that in"
+        ));
+    }
+    Ok(Status::Done)
+}
+
+impl Args {
+    fn fill(&self, template: &str, branch: &str) -> String {
+        let placeholder = format!("{PLACEHOLDER} # replace: where twinbench's source is on GitHub");
+        // Only the bench target knows its closures, so it makes the plain runs too.
+        let (bench, measure) = match &self.bench {
+            Some(name) => (
+                format!(" --bench {name}"),
+                format!("cargo bench --bench {name}"),
+            ),
+            None => (String::new(), "twinbench run".to_owned()),
+        };
+        template
+            .replace("%ACTION%", self.action.as_ref().unwrap_or(&placeholder))
+            .replace("%BENCH%", &bench)
+            .replace("%MEASURE%", &measure)
+            .replace("%BRANCH%", branch)
+    }
+}
+
+/// Whether `path` was written. Whatever is there already, a dangling link too, is left alone.
+fn write_new(path: &Path, text: &str) -> io::Result<bool> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let mut file = match File::create_new(path) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => return Ok(false),
+        created => created?,
+    };
+    // The next `init` would keep half a file.
+    let written = file.write_all(text.as_bytes());
+    written
+        .map(|()| true)
+        .inspect_err(|_| drop(fs::remove_file(path)))
+}
+
+fn default_branch(dir: &Path) -> Option<String> {
+    let head = git::run(dir, ["symbolic-ref", "refs/remotes/origin/HEAD"]).ok()?;
+    branch(head.strip_prefix("refs/remotes/origin/")?).ok()
+}
+
+// These values go into YAML and shell text as they are, so only plain characters pass.
+
+fn action(text: &str) -> Result<String, &'static str> {
+    let pattern = r"^(\./[\w./-]*|\w[\w-]*/[\w./-]+@[\w./+-]+)$";
+    matching(pattern, text).ok_or("expected OWNER/REPO@REF, or ./DIR for a copy in this repository")
+}
+
+fn target(text: &str) -> Result<String, &'static str> {
+    matching(r"^\w[\w-]*$", text).ok_or("expected the name of a Cargo bench target")
+}
+
+fn branch(text: &str) -> Result<String, &'static str> {
+    matching(r"^\w[\w./-]*$", text).ok_or("expected a name of letters, digits and . _ / -")
+}
+
+fn matching(pattern: &str, text: &str) -> Option<String> {
+    let pattern = Regex::new(pattern).expect("the pattern is valid");
+    pattern.is_match(text).then(|| text.to_owned())
+}
