@@ -1,10 +1,26 @@
 //! `twinbench merge`.
 
-use crate::error::{Error, Result, Status};
+use std::path::PathBuf;
+
+use super::gate::Judging;
+use crate::error::{Result, Status};
+
+const EXAMPLES: &str = "\
+Example:
+  twinbench gate --base main --shard 1/2 --out shards/1
+  twinbench gate --base main --shard 2/2 --out shards/2
+  twinbench merge shards";
 
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// The shards' records, or folders that hold them at any depth
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    judging: Judging,
+}
 
-pub(super) fn run(_args: Args) -> Result<Status> {
-    Err(Error::failed("not built yet"))
+pub(super) fn run(Args { paths, judging }: Args) -> Result<Status> {
+    crate::gate::merge(&paths, &judging.policy(), &judging.out.out, judging.json)
 }

@@ -1,0 +1,202 @@
+//! The gate's end of the protocol: a worker process, and the pair of them.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::time::{Duration, Instant};
+
+use serde::de::DeserializeOwned;
+
+use super::protocol::{GREETING, Reply, Request, VERSION};
+use super::{WORKER_VARIABLE, turns};
+use crate::error::{Context, Error, Result};
+use crate::load::Rng;
+use crate::{cancel, console};
+
+pub(super) const BASE: usize = 0;
+pub(super) const CANDIDATE: usize = 1;
+pub(super) const NAMES: [&str; 2] = ["base", "candidate"];
+
+/// How long a program gets to show that it is a worker.
+const GREETING_LIMIT: Duration = Duration::from_secs(60);
+
+/// How far a turn may run over. Servers have time-outs of their own, so this is for a closure
+/// that never returns.
+const OVERRUN_LIMIT: Duration = Duration::from_secs(600);
+
+/// How long a worker gets to remove its servers: at the end, and after a signal.
+const QUIT_LIMIT: Duration = Duration::from_secs(120);
+const SIGNAL_LIMIT: Duration = Duration::from_secs(4);
+
+pub(super) struct Side {
+    name: &'static str,
+    child: Child,
+    input: Option<ChildStdin>,
+    lines: Receiver<String>,
+    /// How long the reply to the last request may take.
+    patience: Option<Duration>,
+    /// Why the worker can no longer be used.
+    lost: Option<Error>,
+    kill_at: Option<Instant>,
+}
+
+impl Side {
+    pub fn spawn(side: usize, command: &mut Command) -> Result<Self> {
+        let name = NAMES[side];
+        command.env(WORKER_VARIABLE, VERSION.to_string());
+        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+        let mut child = child.context(format_args!("starting the {name}'s worker"))?;
+        let output = child.stdout.take().expect("the output is piped");
+        let (sender, lines) = mpsc::channel();
+        let mut side = Self {
+            name,
+            input: child.stdin.take(),
+            child,
+            lines,
+            patience: Some(GREETING_LIMIT),
+            lost: None,
+            kill_at: None,
+        };
+        std::thread::Builder::new()
+            .spawn(move || listen(output, &sender))
+            .context("starting a thread")?;
+        let version = side.line().map_err(|error| {
+            error.during("no worker answered (a bench target's main must hand over to twinbench)")
+        })?;
+        if version != VERSION.to_string() {
+            return Err(Error::failed(format_args!(
+                "the {name} speaks version {version} of the worker protocol, and this twinbench \
+                 knows up to {VERSION}: install a newer twinbench"
+            )));
+        }
+        Ok(side)
+    }
+
+    pub fn call<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T> {
+        self.send(request);
+        self.receive()
+    }
+
+    /// A worker that has gone is noticed when its reply is due.
+    fn send(&mut self, request: &Request) {
+        self.patience = match request {
+            Request::Run { nanos, .. } => Some(Duration::from_nanos(*nanos) + OVERRUN_LIMIT),
+            _ => None,
+        };
+        if let (Some(input), Ok(line)) = (&mut self.input, serde_json::to_string(request)) {
+            let _ = input.write_all((line + "\n").as_bytes());
+        }
+    }
+
+    fn receive<T: DeserializeOwned>(&mut self) -> Result<T> {
+        let line = self.line()?;
+        let reply: Reply<T> = serde_json::from_str(&line).map_err(|cause| {
+            self.lose(format_args!("sent a reply that makes no sense: {cause}"))
+        })?;
+        reply.into_result().map_err(|error| error.during(self.name))
+    }
+
+    fn line(&mut self) -> Result<String> {
+        let began = Instant::now();
+        loop {
+            self.check()?;
+            match self.lines.recv_timeout(cancel::POLL) {
+                // A signal to the whole group may reach the worker first.
+                _ if cancel::requested() => return Err(Error::cancelled()),
+                Ok(line) => return Ok(line),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => {
+                    cancel::sleep(cancel::POLL)?;
+                    let status = self.child.try_wait().ok().flatten();
+                    let status = status.map_or(String::new(), |status| format!(" ({status})"));
+                    return Err(self.lose(format_args!("ended{status}")));
+                }
+            }
+            if let Some(limit) = self.patience.filter(|&limit| began.elapsed() > limit) {
+                return Err(self.lose(format_args!("said nothing for {} s", limit.as_secs())));
+            }
+        }
+    }
+
+    fn lose(&mut self, what: impl std::fmt::Display) -> Error {
+        let error = Error::failed(format_args!("the {}'s worker {what}", self.name));
+        self.lost.insert(error).clone()
+    }
+
+    /// Fails if the gate cannot go on with this side.
+    fn check(&self) -> Result<()> {
+        cancel::check()?;
+        self.lost.clone().map_or(Ok(()), Err)
+    }
+
+    /// Tells the worker to end. Input that ends without `quit` also interrupts what it is doing.
+    fn dismiss(&mut self) -> Instant {
+        let is_idle = self.check().is_ok();
+        if is_idle {
+            self.send(&Request::Quit);
+        }
+        self.input = None;
+        let limit = if is_idle { QUIT_LIMIT } else { SIGNAL_LIMIT };
+        let limit = Instant::now() + limit;
+        *self
+            .kill_at
+            .insert(self.kill_at.unwrap_or(limit).min(limit))
+    }
+}
+
+impl Drop for Side {
+    fn drop(&mut self) {
+        while matches!(self.child.try_wait(), Ok(None)) && Instant::now() < self.dismiss() {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// Sends the worker's version, then its replies.
+fn listen(output: ChildStdout, sender: &Sender<String>) {
+    let lines = BufReader::new(output)
+        .split(b'\n')
+        .map_while(io::Result::ok);
+    let mut lines = lines.map(|line| String::from_utf8_lossy(&line).into_owned());
+    let version = lines.find_map(|line| {
+        let version = line.strip_prefix(GREETING).map(str::to_owned);
+        if version.is_none() && !line.is_empty() {
+            console::note(line);
+        }
+        version
+    });
+    let _ = (version.into_iter().chain(lines)).try_for_each(|line| sender.send(line));
+}
+
+/// The base and the candidate.
+pub(super) struct Sides {
+    pub workers: [Side; 2],
+    pub rng: Rng,
+}
+
+impl Sides {
+    /// Asks both at once, in random order: the side that always went first would have a bias.
+    pub fn both<T: DeserializeOwned>(&mut self, request: &Request) -> Result<[T; 2]> {
+        for side in turns::order(&mut self.rng) {
+            self.workers[side].send(request);
+        }
+        let [base, candidate] = self.workers.each_mut().map(Side::receive);
+        Ok([base?, candidate?])
+    }
+
+    /// Fails after a signal, or if a worker is lost. Any other error is only its case's.
+    pub fn check(&self) -> Result<()> {
+        self.workers.iter().try_for_each(Side::check)
+    }
+}
+
+impl Drop for Sides {
+    fn drop(&mut self) {
+        // Both clean up at the same time.
+        for worker in &mut self.workers {
+            worker.dismiss();
+        }
+    }
+}
