@@ -36,6 +36,9 @@ enum Definition<'a> {
 pub(super) struct Setting {
     pub store: Store,
     pub has_setup: bool,
+    /// Whether the set-up script makes `keys` of something, and values of `payload` bytes.
+    pub setup_has_keys: bool,
+    pub setup_has_payload: bool,
     /// Whether the group gives `tables` or `rows`.
     pub has_tables: bool,
 }
@@ -211,14 +214,17 @@ fn script_needs(script: &Script, setting: Setting) -> Builtin {
     let on_tables = setting.has_tables || (!setting.has_setup && pieces().any(sbtest));
     let data = if setting.store == Store::Mysql && on_tables {
         Data::Tables
-    } else if pieces().any(|piece| matches!(piece, Piece::Key | Piece::OtherKey)) {
+    } else if setting.setup_has_keys
+        || pieces().any(|it| matches!(it, Piece::Key | Piece::OtherKey))
+    {
         Data::Keys
     } else {
         Data::None
     };
     let sent = pieces().filter(|piece| **piece == Piece::Payload).count();
     let received = steps().filter(|it| it.expect == Expect::Payload).count();
-    own_needs(data, sent + received, true)
+    let values = (sent + received).max(setting.setup_has_payload.into());
+    own_needs(data, values, true)
 }
 
 fn closure_op(closure: &Closure, setting: Setting) -> Found {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::catalog::{Found, Setting};
 use super::node::{Node, Table};
 use super::reader::Reader;
-use super::{Body, Case, DriverKind, NamedFile, limits};
+use super::{Body, Case, DriverKind, NamedFile, guard, limits};
 use crate::error::Result;
 use crate::load::Distribution;
 use crate::record::Axis;
@@ -68,9 +68,20 @@ pub(super) fn cases<'a>(
         threshold: threshold.unwrap_or(reader.threshold),
         lists: Axis::ALL.into_iter().filter(is_list).collect(),
     };
+    let script = group.setup.as_ref().map_or("", |setup| setup.text.as_str());
+    if let Some(setup) = &group.setup {
+        let refuse = |why| {
+            table
+                .get("setup")
+                .map_or(table.error(&why), |it| it.error(&why))
+        };
+        guard::check_setup(setup, store, &group.server.source).map_err(refuse)?;
+    }
     let setting = Setting {
         store,
         has_setup: group.setup.is_some(),
+        setup_has_keys: script.contains("${key"),
+        setup_has_payload: store == Store::Redis && script.contains("${payload}"),
         has_tables: table.get("tables").or(table.get("rows")).is_some(),
     };
     let names = match (table.get("op"), table.get("ops")) {
@@ -236,7 +247,8 @@ impl Group<'_, '_> {
             min_operations: count("operations", limits::OPERATIONS)?,
             server: self.server.clone(),
         };
-        limits::check(&case, found.needs.values).map_err(|why| table.error(why))?;
+        let checked = limits::check(&case, found.needs.values).and(guard::check_op(&case));
+        checked.map_err(|why| table.error(why))?;
         Ok(case)
     }
 

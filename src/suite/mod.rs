@@ -5,6 +5,7 @@ mod catalog;
 mod compare;
 mod document;
 mod group;
+mod guard;
 mod limits;
 mod node;
 mod op;
