@@ -1,10 +1,25 @@
 //! `twinbench clean`.
 
-use crate::error::{Error, Result, Status};
+use crate::error::{Result, Status};
+use crate::{console, server};
 
 #[derive(clap::Args)]
 pub(super) struct Args {}
 
 pub(super) fn run(_args: Args) -> Result<Status> {
-    Err(Error::failed("not built yet"))
+    let results = server::sweep();
+    if results.is_empty() {
+        console::out("nothing to remove\n")?;
+    }
+    let mut status = Status::Done;
+    for result in results {
+        match result {
+            Ok(what) => console::out(format_args!("removed {what}\n"))?,
+            Err(error) => {
+                console::note(format_args!("error: {error}"));
+                status = Status::CouldNotMeasure;
+            }
+        }
+    }
+    Ok(status)
 }

@@ -1,10 +1,94 @@
 //! `twinbench doctor`.
 
-use crate::error::{Error, Result, Status};
+use super::options::{Providing, Selection};
+use crate::error::{Result, Status};
+use crate::record::Environment;
+use crate::server::{self, ServerSpec};
+use crate::units::Bytes;
+use crate::{cancel, console, machine, suite};
 
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = "Examples:
+  twinbench doctor                    the servers of twinbench.toml, or of the default suite
+  twinbench doctor --suite other.toml --provider process
 
-pub(super) fn run(_args: Args) -> Result<Status> {
-    Err(Error::failed("not built yet"))
+Starts, pulls and installs nothing. Exits with 3 if a server cannot be had.")]
+pub(super) struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    providing: Providing,
+}
+
+pub(super) fn run(args: Args) -> Result<Status> {
+    let mut status = Status::Done;
+    let mut concerns = machine::concerns();
+    for spec in servers(&args.selection)? {
+        let preview = server::preview(&spec, args.providing.provider);
+        cancel::check()?;
+        let title = spec.store.title();
+        match preview.used {
+            Ok(used) => {
+                console::out(format_args!("{title}: {used}\n"))?;
+                for reason in preview.passed_over {
+                    console::out(format_args!("  not {reason}\n"))?;
+                }
+            }
+            Err(error) => {
+                console::out(format_args!("{title}: {error}\n"))?;
+                status = Status::CouldNotMeasure;
+            }
+        }
+        for warning in preview.warnings {
+            if !concerns.contains(&warning) {
+                concerns.push(warning);
+            }
+        }
+    }
+    console::out(describe(&Environment::detect()))?;
+    if concerns.is_empty() {
+        console::out("\nNothing was found that would spoil a measurement.\n")?;
+    } else {
+        let list = concerns.join("\n  ");
+        console::out(format_args!(
+            "\nWhat could spoil a measurement:\n  {list}\n"
+        ))?;
+    }
+    Ok(status)
+}
+
+/// One spec for each different source of a server among the selected cases.
+fn servers(selection: &Selection) -> Result<Vec<ServerSpec>> {
+    let options = suite::Options::from_env()?;
+    let mut suite = suite::load(selection.suite.as_deref(), "default", &options)?;
+    suite.select(selection.filter.as_ref())?;
+    let compared = suite
+        .comparisons
+        .iter()
+        .flat_map(|it| [&it.redis, &it.mysql]);
+    let mut specs: Vec<ServerSpec> = Vec::new();
+    for case in suite.cases.iter().chain(compared) {
+        let spec = &case.server;
+        if !(specs.iter()).any(|seen| (seen.store, &seen.source) == (spec.store, &spec.source)) {
+            specs.push(spec.clone());
+        }
+    }
+    Ok(specs)
+}
+
+fn describe(machine: &Environment) -> String {
+    let or_unknown = |fact: Option<String>| fact.unwrap_or_else(|| "unknown".to_owned());
+    format!(
+        "\nSystem: {}, kernel {}, {}\nCPU: {} ({} cores)\nMemory: {}\n\
+         Data folder: {} (filesystem {}, disk {})\n",
+        machine.os,
+        machine.kernel,
+        machine.arch,
+        or_unknown(machine.cpu_model.clone()),
+        machine.cores,
+        or_unknown(machine.memory_bytes.map(|bytes| Bytes(bytes).to_string())),
+        server::data_root().display(),
+        or_unknown(machine.filesystem.clone()),
+        or_unknown(machine.disk.clone()),
+    )
 }

@@ -4,6 +4,7 @@ mod cache;
 mod child;
 mod conda;
 mod connect;
+mod container;
 mod describe;
 mod endpoint;
 mod folder;
@@ -24,6 +25,7 @@ pub(crate) use endpoint::{Address, Endpoint, Secret, Tls};
 pub(crate) use folder::{Folder, data_root};
 pub(crate) use pool::Pool;
 pub(crate) use spec::{ServerSpec, Source};
+pub(crate) use way::preview;
 
 use crate::error::{Error, Result};
 use crate::load::CpuClock;
@@ -125,7 +127,19 @@ impl Snapshot {
     }
 }
 
+/// Removes the folders and containers that killed runs left, and says how each removal went.
+pub(crate) fn sweep() -> Vec<Result<String>> {
+    let mut results = folder::sweep(&data_root());
+    if let Ok(engine) = container::Engine::shared() {
+        results.extend(engine.sweep());
+    }
+    results
+}
+
 /// Hexadecimal digits that nobody can guess.
 fn random_hex(digits: usize) -> String {
     format!("{:032x}", rand::random::<u128>())[..digits].to_owned()
 }
+
+#[cfg(test)]
+mod tests;

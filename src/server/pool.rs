@@ -17,7 +17,7 @@ pub(crate) struct Pool {
     /// Failures too, so that each case does not wait for the same failed download.
     ways: HashMap<(Store, Source, bool), Result<Way>>,
     running: HashMap<ServerSpec, Server>,
-    swept: bool,
+    swept: BTreeSet<Provider>,
 }
 
 impl Pool {
@@ -27,7 +27,7 @@ impl Pool {
             provider,
             ways: HashMap::new(),
             running: HashMap::new(),
-            swept: false,
+            swept: BTreeSet::new(),
         }
     }
 
@@ -45,11 +45,16 @@ impl Pool {
     /// A new server that the caller owns.
     pub fn start(&mut self, spec: &ServerSpec) -> Result<Server> {
         let way = self.way(spec)?;
-        if way.provider() != Provider::External && !std::mem::replace(&mut self.swept, true) {
+        if self.swept.insert(way.provider()) {
+            // What cannot be removed is for `twinbench clean` to report.
             folder::sweep(&folder::data_root());
+            if let Way::Container(containers) = &way {
+                containers.engine.sweep();
+            }
         }
         let server = match way {
             Way::Own(endpoint) => own::open(spec, own::Prefix::new(&endpoint, spec)),
+            Way::Container(containers) => throwaway::start(&containers, spec),
             Way::Process(program) => {
                 let snapshot = None;
                 throwaway::start(&Processes { program, snapshot }, spec)
@@ -57,6 +62,11 @@ impl Pool {
         }?;
         announce(&server);
         Ok(server)
+    }
+
+    /// Stops the running servers. The next `get` starts one by the same way.
+    pub fn stop_all(&mut self) {
+        self.running.clear();
     }
 
     /// How this server would be started. It starts none, but may pull or install one.

@@ -1,1 +1,167 @@
-//! To be written.
+//! Throwaway servers in containers, on the real Docker engine.
+
+use std::process::Command;
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+use rustix::process::Signal;
+
+use crate::servers::live::{Live, MYSQL_GROUP, REDIS_GROUP, listens_on};
+use crate::servers::server;
+use crate::support::{Sandbox, run, skip, succeed};
+
+/// `None` without an engine. The tests take turns, since any run sweeps what a killed one left.
+fn engine() -> Option<MutexGuard<'static, ()>> {
+    static TURN: Mutex<()> = Mutex::new(());
+    let info = Command::new("docker").arg("info").output();
+    (info.is_ok_and(|info| info.status.success()) || skip("no Docker engine answers"))
+        .then(|| TURN.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
+fn twinbench(sandbox: &Sandbox) -> Command {
+    static IMAGES: LazyLock<String> = LazyLock::new(|| {
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/images/build.sh");
+        succeed(&mut Command::new(script)).stdout
+    });
+    let mut command = sandbox.twinbench();
+    command.env("TWINBENCH_PROVIDER", "container");
+    command.envs(IMAGES.lines().map(|line| line.split_once('=').unwrap()));
+    command
+}
+
+fn docker(args: &[&str]) -> String {
+    let output = succeed(Command::new("docker").args(args));
+    output.stdout.trim().to_owned()
+}
+
+/// A run's container and its volume.
+struct Held {
+    container: String,
+    volume: String,
+}
+
+impl Held {
+    fn by(live: &Live) -> Self {
+        let format = "{{.ID}} {{.Label \"twinbench.owner\"}}";
+        let listed = docker(&["ps", "--format", format]);
+        let mut owners = listed.lines().filter_map(|line| line.split_once(' '));
+        let pid = format!("{} ", live.pid());
+        let (container, _) = owners.find(|(_, owner)| owner.starts_with(&pid)).unwrap();
+        let volume = docker(&[
+            "inspect",
+            "-f",
+            "{{range .Mounts}}{{.Name}}{{end}}",
+            container,
+        ]);
+        let container = container.to_owned();
+        Self { container, volume }
+    }
+
+    fn exists(&self) -> [bool; 2] {
+        [("container", &self.container), ("volume", &self.volume)].map(|(kind, id)| {
+            run(Command::new("docker").args([kind, "inspect", id])).code == Some(0)
+        })
+    }
+
+    fn inspect(&self, field: &str) -> String {
+        docker(&[
+            "inspect",
+            "-f",
+            &format!("{{{{{field}}}}}"),
+            &self.container,
+        ])
+    }
+}
+
+#[test]
+fn a_suite_runs_in_containers_with_its_config_and_flags() {
+    let Some(_turn) = engine() else { return };
+    let sandbox = Sandbox::new();
+    sandbox.write("redis.conf", "dir /real\nappendonly yes\n");
+    sandbox.write("my.cnf", "[mysqld]\ndatadir=/real\nsync_binlog=7\n");
+    sandbox.suite(&format!(
+        "[redis]\nconfig = \"redis.conf\"\nargs = [\"--hz\", \"20\"]\n\
+         [mysql]\nconfig = \"my.cnf\"\nargs = [\"--max-connections=99\"]\n{REDIS_GROUP}{MYSQL_GROUP}"
+    ));
+    let record = succeed(twinbench(&sandbox).args(["run", "--json"])).json();
+    let (redis, mysql) = (server(&record, "redis"), server(&record, "mysql"));
+    assert_eq!([&redis["provider"], &mysql["provider"]], ["container"; 2]);
+    assert_eq!(redis["settings"]["appendonly"], "yes");
+    assert_eq!(redis["settings"]["hz"], "20");
+    assert_eq!(mysql["settings"]["sync_binlog"], "7");
+    assert_eq!(mysql["settings"]["max_connections"], "99");
+}
+
+#[test]
+fn containers_listen_on_loopback_only_and_go_at_sigterm() {
+    let Some(_turn) = engine() else { return };
+    for group in [REDIS_GROUP, MYSQL_GROUP] {
+        let sandbox = Sandbox::new();
+        let mut live = Live::start(&sandbox, twinbench(&sandbox), group);
+        let held = Held::by(&live);
+        if held.inspect(".HostConfig.NetworkMode") != "host" {
+            let ports = docker(&["port", &held.container]);
+            assert!(ports.lines().all(|line| line.contains("-> 127.0.0.1:")));
+        } else {
+            let pid = held.inspect(".State.Pid").parse().unwrap();
+            // From inside and as the images' own user, so that the test need not be root.
+            let mut files = Command::new("docker");
+            files.args([
+                "exec",
+                "-u",
+                "999:999",
+                &held.container,
+                "ls",
+                "-l",
+                "/proc/1/fd",
+            ]);
+            assert_eq!(listens_on(pid, files), ["127.0.0.1"]);
+        }
+        assert_eq!(held.exists(), [true; 2]);
+        live.end_with(Signal::TERM);
+        assert_eq!(held.exists(), [false; 2]);
+    }
+}
+
+#[test]
+fn a_killed_runs_container_is_swept_and_a_live_runs_is_not() {
+    let Some(_turn) = engine() else { return };
+    let sandbox = Sandbox::new();
+    let start = || Live::start(&sandbox, twinbench(&sandbox), REDIS_GROUP);
+    let orphan = || {
+        let mut live = start();
+        let held = Held::by(&live);
+        live.end_with(Signal::KILL);
+        assert_eq!(held.exists(), [true; 2]);
+        held
+    };
+    let first = orphan();
+    let survivor = start();
+    assert_eq!(first.exists(), [false; 2], "the next run sweeps");
+    let second = orphan();
+    let cleaned = sandbox.run(&["clean"]).exits(0);
+    assert!(cleaned.stdout.contains("removed container"), "{cleaned:?}");
+    assert_eq!(second.exists(), [false; 2]);
+    assert_eq!(Held::by(&survivor).exists(), [true; 2]);
+}
+
+#[test]
+fn a_container_that_does_not_start_shows_the_end_of_its_log() {
+    let Some(_turn) = engine() else { return };
+    let sandbox = Sandbox::new();
+    let args = "args = [\"--no-such-setting\", \"1\"]";
+    sandbox.suite(&format!("[redis]\n{args}\n{REDIS_GROUP}"));
+    let ran = run(twinbench(&sandbox).arg("run")).exits(3);
+    assert!(ran.stderr.contains("Bad directive"), "{ran:?}");
+}
+
+#[test]
+fn a_named_image_that_cannot_be_pulled_fails_rather_than_falls_back() {
+    let Some(_turn) = engine() else { return };
+    let sandbox = Sandbox::new();
+    sandbox.suite(REDIS_GROUP);
+    // The engine refuses capital letters without asking any registry.
+    let mut command = sandbox.twinbench();
+    let ran = run(command.env("TWINBENCH_REDIS_IMAGE", "NoSuch:1").arg("run")).exits(3);
+    assert!(ran.stderr.contains("NoSuch:1"), "{ran:?}");
+    assert!(!ran.stderr.contains("child process"), "{ran:?}");
+}

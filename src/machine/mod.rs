@@ -1,7 +1,11 @@
 //! Finds out what this machine is. Linux says it in files, and macOS through `sysctl`.
 
+mod concerns;
+
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+
+pub(crate) use concerns::concerns;
 
 use crate::record::Environment;
 
