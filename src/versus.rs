@@ -208,3 +208,51 @@ impl<'a> Pair<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use mysql::prelude::Queryable;
+
+    use super::*;
+    use crate::load::filler;
+    use crate::record::Provider;
+
+    #[test]
+    fn both_stores_hold_the_same_data_after_the_same_sequence() {
+        let suite = crate::suite::load(Some("versus"), "", &Default::default()).unwrap();
+        let find = |id: &str| suite.comparisons.iter().find(|pair| pair.id == id).unwrap();
+        let mut pool = Pool::new(Some(Provider::Process));
+        let first = find("versus/unsynced_ycsb_a");
+        let servers = [&first.redis, &first.mysql].map(|case| pool.start(&case.server).unwrap());
+        for (op, keys) in [("ycsb_a", 200), ("ycsb_f", 201), ("point_write", 202)] {
+            let pair = find(&format!("versus/unsynced_{op}"));
+            let _still_open =
+                [(&pair.redis, &servers[0]), (&pair.mysql, &servers[1])].map(|(case, server)| {
+                    let case = Case {
+                        clients: 1,
+                        keys: Some(keys),
+                        ..case.clone()
+                    };
+                    let mut workload = store::open(&case, server, 42).unwrap();
+                    workload.run(Stop::exactly(300)).unwrap();
+                    workload
+                });
+            let names: Vec<_> = (1..=keys).map(|key| format!("key:{key:012}")).collect();
+            let mut redis = servers[0].endpoint().redis().unwrap();
+            let in_redis: Vec<Vec<u8>> = redis::cmd("MGET").arg(names).query(&mut redis).unwrap();
+            let select = format!("SELECT v FROM kv_{keys}_1000 ORDER BY id");
+            let in_mysql: Vec<Vec<u8>> = servers[1]
+                .endpoint()
+                .mysql()
+                .unwrap()
+                .query(select)
+                .unwrap();
+            assert!(in_redis == in_mysql, "{op}");
+            let written = in_redis
+                .iter()
+                .filter(|value| **value != filler(1000))
+                .count();
+            assert!((50..keys as usize).contains(&written), "{op}: {written}");
+        }
+    }
+}

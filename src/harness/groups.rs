@@ -86,9 +86,9 @@ impl Run<'_> {
         };
         let run = AssertUnwindSafe(|| match case.sweep {
             Some((_, value)) => {
-                drop(group.bench_function(BenchmarkId::new(&case.function, value), routine))
+                _ = group.bench_function(BenchmarkId::new(&case.function, value), routine)
             }
-            None => drop(group.bench_function(&case.function, routine)),
+            None => _ = group.bench_function(&case.function, routine),
         });
         catch_unwind(run).map_err(|panic| match panic.downcast::<Error>() {
             Ok(error) => *error,

@@ -10,6 +10,8 @@ mod draws;
 mod driver;
 mod feed;
 mod tally;
+#[cfg(test)]
+mod tests;
 mod workload;
 
 pub(crate) use cpu::CpuClock;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-use super::{CpuClock, Driver, Feed, Sample, Tally, Upkeep, cpu};
+use super::{CpuClock, Driver, Feed, NoUpkeep, Sample, Tally, Upkeep, cpu};
 use crate::cancel;
 use crate::error::{Context, Error, Result, panic_text};
 
@@ -218,6 +218,11 @@ impl Workload {
     /// Disconnects the clients and removes the case's data. Dropping does the same, silently.
     pub fn close(mut self) -> Result<()> {
         self.shut_down()
+    }
+
+    /// Disconnects the clients and leaves the data, for a server that is about to be removed.
+    pub fn abandon(mut self) {
+        self.upkeep = Some(Box::new(NoUpkeep));
     }
 
     fn shut_down(&mut self) -> Result<()> {

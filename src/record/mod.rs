@@ -8,6 +8,8 @@ mod environment;
 mod files;
 mod gate;
 mod measured;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 
