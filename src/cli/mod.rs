@@ -15,6 +15,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use rustix::process::{Resource, getrlimit, setrlimit};
 
 pub(crate) use run::bench;
 
@@ -100,6 +101,7 @@ pub fn main() -> ExitCode {
 
 /// Runs a command with signals caught, and reports its error.
 pub(crate) fn exit(command: impl FnOnce() -> Result<Status>) -> ExitCode {
+    allow_many_connections();
     let status = cancel::install()
         .and_then(|()| command())
         .unwrap_or_else(|error| {
@@ -107,6 +109,16 @@ pub(crate) fn exit(command: impl FnOnce() -> Result<Status>) -> ExitCode {
             error.status()
         });
     ExitCode::from(status as u8)
+}
+
+/// Each client is a file descriptor, and the usual soft limit is 1,024 or less. Child servers
+/// inherit the higher one.
+fn allow_many_connections() {
+    let mut limit = getrlimit(Resource::Nofile);
+    // macOS has no hard limit, but refuses a soft one above this.
+    let most = limit.maximum.unwrap_or(10_240).min(65_536);
+    limit.current = limit.current.map(|current| current.max(most));
+    let _ = setrlimit(Resource::Nofile, limit);
 }
 
 /// The originals exit with 1 on any failure.
