@@ -1,0 +1,115 @@
+//! The server that the flags name, or a throwaway one.
+
+use std::net::{TcpStream, ToSocketAddrs};
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+use super::flags::ServerFlags;
+use crate::cancel;
+use crate::error::{Error, Result};
+use crate::server::{Address, Endpoint, Pool, Secret, Server, ServerSpec, Source, Tls};
+use crate::store::Store;
+
+/// The wait for an idle server's first reply. Under load it gets the usual time-out.
+const FIRST_REPLY: Duration = Duration::from_secs(5);
+
+pub(super) struct Target {
+    pub spec: ServerSpec,
+    pub server: Server,
+    /// What the clients connect to.
+    pub endpoint: Endpoint,
+}
+
+impl Target {
+    pub fn open(flags: &ServerFlags) -> Result<Self> {
+        let own = endpoint(flags)?;
+        let (spec, server) = if flags.throwaway {
+            crate::compat::throwaway(Store::Redis)?
+        } else {
+            let spec = ServerSpec {
+                source: Source::Url(own.clone()),
+                timeout: FIRST_REPLY,
+                ..ServerSpec::stock(Store::Redis)
+            };
+            let server = Pool::new(None).start(&spec);
+            (spec, server.map_err(|error| advise(error, &own.address))?)
+        };
+        let endpoint = Endpoint {
+            database: own.database,
+            timeout: ServerSpec::DEFAULT_TIMEOUT,
+            ..server.endpoint().clone()
+        };
+        Ok(Self {
+            spec,
+            server,
+            endpoint,
+        })
+    }
+}
+
+/// Starts from `-u`, and lets each other flag replace its part of it.
+fn endpoint(flags: &ServerFlags) -> Result<Endpoint> {
+    let url = flags.url.as_deref().unwrap_or("redis://127.0.0.1:6379");
+    let mut endpoint = Endpoint::parse(Store::Redis, url).map_err(|error| error.during("-u"))?;
+    endpoint.timeout = FIRST_REPLY;
+    if let Address::Tcp { host, port } = &mut endpoint.address {
+        *host = flags.host.as_ref().unwrap_or(host).clone();
+        *port = flags.port.unwrap_or(*port);
+    }
+    if let Some(path) = &flags.socket {
+        endpoint.address = Address::Unix(path.clone());
+    }
+    endpoint.user = flags.user.clone().or(endpoint.user);
+    endpoint.password = (flags.password.clone().map(Secret::new)).or(endpoint.password);
+    if flags.user.is_some() && endpoint.password.is_none() {
+        return Err(Error::usage("--user needs a password: give it with -a"));
+    }
+    if let Some(number) = flags.dbnum {
+        endpoint.database = (number != 0).then(|| number.to_string());
+    }
+    if flags.tls {
+        endpoint.tls.get_or_insert_default();
+    }
+    let given = Tls {
+        ca_file: flags.cacert.clone(),
+        identity: flags.cert.clone().zip(flags.key.clone()),
+        insecure: flags.insecure,
+    };
+    match &mut endpoint.tls {
+        Some(_) if matches!(endpoint.address, Address::Unix(_)) => {
+            return Err(Error::usage("TLS needs a host and port, not a socket"));
+        }
+        Some(tls) => {
+            tls.ca_file = given.ca_file.or(tls.ca_file.take());
+            tls.identity = given.identity.or(tls.identity.take());
+            tls.insecure = given.insecure;
+        }
+        None if given != Tls::default() => {
+            return Err(Error::usage(
+                "--cacert, --cert, --key and --insecure need --tls",
+            ));
+        }
+        None => {}
+    }
+    Ok(endpoint)
+}
+
+/// A server that is there but refuses us needs other advice than a missing one.
+fn advise(error: Error, address: &Address) -> Error {
+    let address = address.clone();
+    let connects = |to| TcpStream::connect_timeout(&to, Duration::from_secs(1)).is_ok();
+    let listens = cancel::abandonable(move || {
+        Ok(match address {
+            Address::Unix(path) => UnixStream::connect(path).is_ok(),
+            Address::Tcp { host, port } => (host.as_str(), port)
+                .to_socket_addrs()
+                .is_ok_and(|mut all| all.any(connects)),
+        })
+    });
+    match listens {
+        Ok(false) if !cancel::requested() => Error::failed(format_args!(
+            "{error}\nNothing answers there. With --throwaway, twinbench starts a server of its own."
+        )),
+        _ => error,
+    }
+}
