@@ -1,0 +1,188 @@
+//! Finds the client programs, and times them all the same way: from outside.
+//!
+//! No program's own figure is used. `redis-benchmark` times in whole milliseconds and may send more
+//! than it counts, and each starts its clock at a different point.
+
+use std::io::{Read, Seek};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::time::Instant;
+
+use rand::seq::SliceRandom;
+use wait4::Wait4;
+
+use crate::Result;
+use crate::support::conda_bin;
+
+static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+/// Turns a signal into an error after the current run, so that the servers are removed.
+pub fn catch_signals() -> Result<()> {
+    for &signal in signal_hook::consts::TERM_SIGNALS {
+        signal_hook::flag::register(signal, Arc::clone(&INTERRUPTED))?;
+    }
+    Ok(())
+}
+
+pub struct Client {
+    /// Its name and version, as it gives them.
+    pub title: String,
+    program: PathBuf,
+    subcommand: Option<&'static str>,
+}
+
+impl Client {
+    pub fn ours(subcommand: &'static str) -> Self {
+        Self {
+            title: "twinbench".to_owned(),
+            program: env!("CARGO_BIN_EXE_twinbench").into(),
+            subcommand: Some(subcommand),
+        }
+    }
+
+    /// The program that a variable such as `SYSBENCH` names, else the one on `PATH` if its version
+    /// begins with `version`, else the one in a conda-forge `package`.
+    pub fn peer(name: &str, version: &str, package: Option<&str>) -> Result<Self> {
+        let variable = name.to_uppercase().replace('-', "_");
+        if let Some(program) = std::env::var_os(&variable) {
+            return Self::at(program.into());
+        }
+        match (Self::at(name.into()), package) {
+            (Ok(found), _) if found.title.starts_with(&format!("{name} {version}")) => Ok(found),
+            (_, Some(package)) => Self::at(conda_bin(package).join(name)),
+            (_, None) => Err(format!("put {name} on PATH, or its path in {variable}").into()),
+        }
+    }
+
+    fn at(program: PathBuf) -> Result<Self> {
+        let output = Command::new(&program).arg("--version").output();
+        let output = output.map_err(|error| format!("{}: {error}", program.display()))?;
+        let text = String::from_utf8_lossy(&output.stdout);
+        let words: Vec<_> = text.split_whitespace().take(2).collect();
+        Ok(Self {
+            title: words.join(" "),
+            program,
+            subcommand: None,
+        })
+    }
+
+    /// Runs it to its end. `line` has no quoting.
+    pub fn run(&self, line: &str) -> Result<Usage> {
+        let mut log = tempfile::tempfile()?;
+        let mut command = Command::new(&self.program);
+        command.args(self.subcommand).args(line.split_whitespace());
+        command.stdin(Stdio::null());
+        command.stdout(log.try_clone()?).stderr(log.try_clone()?);
+        let start = Instant::now();
+        let ended = command.spawn()?.wait4()?;
+        let seconds = start.elapsed().as_secs_f64();
+        if INTERRUPTED.load(Ordering::Relaxed) {
+            return Err("interrupted".into());
+        }
+        if !ended.status.success() {
+            let mut text = String::new();
+            log.rewind()?;
+            log.read_to_string(&mut text)?;
+            return Err(format!("{} {line}: {}\n{text}", self.title, ended.status).into());
+        }
+        Ok(Usage {
+            seconds,
+            cpu_seconds: (ended.rusage.utime + ended.rusage.stime).as_secs_f64(),
+            peak_bytes: ended.rusage.maxrss,
+        })
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    pub seconds: f64,
+    pub cpu_seconds: f64,
+    pub peak_bytes: u64,
+}
+
+/// One run, with the operations that the server counted.
+#[derive(Clone, Copy, Default)]
+pub struct Run {
+    pub usage: Usage,
+    pub operations: u64,
+}
+
+/// What a run cost beyond starting and stopping.
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub per_second: f64,
+    pub cpu_seconds_each: f64,
+}
+
+impl Run {
+    /// Takes off a run that did next to nothing.
+    pub fn beyond(self, idle: Self) -> Result<Cost> {
+        let (whole, part) = (self.usage, idle.usage);
+        if whole.seconds < 2.0 * part.seconds || whole.cpu_seconds < 2.0 * part.cpu_seconds {
+            return Err("a run was mostly start-up; raise --scale".into());
+        }
+        let operations = self.operations as f64 - idle.operations as f64;
+        Ok(Cost {
+            per_second: operations / (whole.seconds - part.seconds),
+            cpu_seconds_each: (whole.cpu_seconds - part.cpu_seconds) / operations,
+        })
+    }
+}
+
+/// Each client's costs in `pairs` rounds, in each of which all run once, in random order.
+pub fn alternate(
+    clients: &[Client],
+    pairs: u32,
+    mut run: impl FnMut(usize) -> Result<Cost>,
+) -> Result<Vec<Vec<Cost>>> {
+    let mut costs = vec![Vec::new(); clients.len()];
+    let mut order: Vec<_> = (0..clients.len()).collect();
+    for _ in 0..pairs {
+        order.shuffle(&mut rand::rng());
+        for &index in &order {
+            costs[index].push(run(index)?);
+        }
+    }
+    Ok(costs)
+}
+
+/// Compares clients on work that `run` does a given amount of. `least` keeps every connection busy
+/// once, and the amount measured is what takes the last client about `seconds`.
+pub fn compare(
+    clients: &[Client],
+    (pairs, seconds): (u32, f64),
+    least: u64,
+    mut run: impl FnMut(&Client, u64) -> Result<Run>,
+) -> Result<Vec<Vec<Cost>>> {
+    let mut checked = |client: &Client, amount: u64| -> Result<Run> {
+        let done = run(client, amount)?;
+        if done.operations < amount {
+            let (title, seen) = (&client.title, done.operations);
+            return Err(format!("the server saw {seen} of {title}'s {amount} operations").into());
+        }
+        Ok(done)
+    };
+    let mut idle = Vec::new();
+    for client in clients {
+        let runs: Result<Vec<_>> = (0..3).map(|_| checked(client, least)).collect();
+        let mut runs = runs?;
+        runs.sort_by(|a, b| a.usage.seconds.total_cmp(&b.usage.seconds));
+        idle.push(runs[1]);
+    }
+    let slowest_start = idle.iter().map(|run| run.usage.seconds).fold(0.0, f64::max);
+    let seconds = seconds.max(10.0 * slowest_start);
+    let (pilot, mut amount) = (&clients[clients.len() - 1], least);
+    let rate = loop {
+        amount *= 3;
+        let taken = checked(pilot, amount)?.usage.seconds;
+        if taken > seconds / 4.0 {
+            break amount as f64 / taken;
+        }
+    };
+    let amount = ((rate * seconds) as u64).max(20 * least);
+    alternate(clients, pairs, |index| {
+        checked(&clients[index], amount)?.beyond(idle[index])
+    })
+}

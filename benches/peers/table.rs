@@ -1,0 +1,133 @@
+//! The results as Markdown.
+
+use std::fmt::{self, Display, Formatter};
+
+use crate::client::{Client, Cost};
+
+const MEMORY_TARGET_MIB: f64 = 64.0;
+
+/// Ours over the peer's: the least throughput, and the most client CPU time for an operation.
+#[derive(Clone, Copy)]
+pub struct Targets {
+    pub throughput: f64,
+    pub cpu: Option<f64>,
+}
+
+#[derive(Default)]
+pub struct Table {
+    speed: Vec<String>,
+    memory: Vec<String>,
+    notes: Vec<String>,
+}
+
+impl Table {
+    /// `costs` has a list for each client, ours first. Each ratio is against the peer that is
+    /// better in that respect.
+    pub fn speed(&mut self, id: &str, clients: &[Client], costs: &[Vec<Cost>], targets: Targets) {
+        let ratios = |of: fn(&Cost) -> f64| {
+            (1..clients.len()).map(move |peer| {
+                let pairs = costs[0].iter().zip(&costs[peer]);
+                (peer, Spread::of(pairs.map(|(a, b)| of(a) / of(b))))
+            })
+        };
+        let by_median = |a: &(_, Spread), b: &(_, Spread)| a.1.median.total_cmp(&b.1.median);
+        let (faster, rate) = ratios(|c| c.per_second).min_by(by_median).expect("a peer");
+        let (leaner, cpu) = (ratios(|c| c.cpu_seconds_each).max_by(by_median)).expect("a peer");
+        let per_second = |of: usize| Spread::of(costs[of].iter().map(|c| c.per_second)).median;
+        let micros =
+            |of: usize| Spread::of(costs[of].iter().map(|c| c.cpu_seconds_each)).median * 1e6;
+        let rate_target = verdict("≥", targets.throughput, rate.median >= targets.throughput);
+        let cpu_target = targets
+            .cpu
+            .map(|most| verdict("≤", most, cpu.median <= most));
+        let cells = [
+            format!("`{id}`"),
+            rate.to_string(),
+            rate_target,
+            cpu.to_string(),
+            cpu_target.unwrap_or_default(),
+            format!("{:.0}/s, {:.2} µs", per_second(0), micros(0)),
+            format!("{:.0}/s ({})", per_second(faster), clients[faster].title),
+            format!("{:.2} µs ({})", micros(leaner), clients[leaner].title),
+        ];
+        add(&mut self.speed, &cells);
+    }
+
+    pub fn memory(&mut self, id: &str, work: &str, bytes: u64) {
+        let mib = bytes as f64 / f64::from(1 << 20);
+        let cells = [
+            format!("`{id}`"),
+            work.to_owned(),
+            format!("{mib:.1} MiB"),
+            verdict("<", MEMORY_TARGET_MIB, mib < MEMORY_TARGET_MIB),
+        ];
+        add(&mut self.memory, &cells);
+    }
+
+    pub fn note(&mut self, sentence: &str) {
+        self.notes.push(format!("{sentence}\n"));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.speed.is_empty() && self.memory.is_empty()
+    }
+}
+
+/// Also shows the row at once, as progress.
+fn add(rows: &mut Vec<String>, cells: &[String]) {
+    let row = format!("| {} |\n", cells.join(" | "));
+    eprint!("{row}");
+    rows.push(row);
+}
+
+fn verdict(sign: &str, target: f64, met: bool) -> String {
+    format!(
+        "{sign} {target}: {}",
+        if met { "met" } else { "**missed**" }
+    )
+}
+
+impl Display for Table {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if !self.speed.is_empty() {
+            writeln!(
+                f,
+                "| Work | Throughput, ours ÷ peer | Target | Client CPU per operation, ours ÷ peer \
+                 | Target | Ours | Fastest peer | Leanest peer |\n{}|\n{}\n\
+                 A ratio is the median of its pairs, with the lowest and highest in brackets.\n",
+                "|---".repeat(8),
+                self.speed.concat()
+            )?;
+        }
+        if !self.memory.is_empty() {
+            let head = "| Row | Work | Peak memory | Target |\n|---|---|---|---|";
+            writeln!(f, "{head}\n{}", self.memory.concat())?;
+        }
+        f.write_str(&self.notes.concat())
+    }
+}
+
+struct Spread {
+    median: f64,
+    low: f64,
+    high: f64,
+}
+
+impl Spread {
+    fn of(values: impl Iterator<Item = f64>) -> Self {
+        let mut values: Vec<_> = values.collect();
+        values.sort_by(f64::total_cmp);
+        let last = values.len() - 1;
+        Self {
+            median: values[last / 2].midpoint(values[last.div_ceil(2)]),
+            low: values[0],
+            high: values[last],
+        }
+    }
+}
+
+impl Display for Spread {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.2} ({:.2}–{:.2})", self.median, self.low, self.high)
+    }
+}
