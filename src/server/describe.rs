@@ -26,46 +26,60 @@ const MYSQL_SETTINGS: &str = "\
 
 const UNKNOWN: &str = "unknown";
 
-struct Description {
+pub(super) struct Description {
+    store: Store,
     product: String,
     version: String,
     durability: String,
     settings: Values,
+    /// The setting that makes it refuse writes, if one does.
+    read_only: Option<&'static str>,
 }
 
-/// `changed` names settings to record besides the usual ones.
-pub(super) fn server(
-    store: Store,
-    endpoint: &Endpoint,
-    origin: Origin,
-    changed: Vec<String>,
-) -> Result<record::Server> {
+pub(super) fn ask(store: Store, endpoint: &Endpoint) -> Result<Description> {
     let endpoint = endpoint.clone();
-    let (mut said, usual) = match store {
-        Store::Redis => (
-            cancel::abandonable(move || redis(&endpoint))?,
-            REDIS_SETTINGS,
-        ),
-        Store::Mysql => (
-            cancel::abandonable(move || mysql(&endpoint))?,
-            MYSQL_SETTINGS,
-        ),
-    };
-    said.settings.retain(|name, _| {
-        let secret = name.ends_with("password") || name.ends_with("pass");
-        !secret && (changed.contains(name) || usual.split_whitespace().any(|u| u == name))
-    });
-    Ok(record::Server {
-        store,
-        product: said.product,
-        version: said.version,
-        provider: origin.provider,
-        source: origin.source,
-        network: origin.network,
-        durability: said.durability,
-        settings: said.settings,
-        warnings: origin.warnings,
+    cancel::abandonable(move || match store {
+        Store::Redis => redis(&endpoint),
+        Store::Mysql => mysql(&endpoint),
     })
+}
+
+impl Description {
+    pub fn check_writable(&self, endpoint: &Endpoint) -> Result<()> {
+        let Some(setting) = self.read_only else {
+            return Ok(());
+        };
+        Err(Error::failed(format_args!(
+            "{} is a read-only replica ({setting} is on), and every case writes its data first: \
+             use the primary",
+            endpoint.address
+        )))
+    }
+
+    /// `changed` names settings to record besides the usual ones.
+    pub fn into_record(mut self, origin: Origin, changed: &[String]) -> record::Server {
+        let usual = match self.store {
+            Store::Redis => REDIS_SETTINGS,
+            Store::Mysql => MYSQL_SETTINGS,
+        };
+        self.settings.retain(|name, _| {
+            let secret = ["password", "pass", "pwd"]
+                .iter()
+                .any(|s| name.ends_with(s));
+            !secret && (changed.contains(name) || usual.split_whitespace().any(|u| u == name))
+        });
+        record::Server {
+            store: self.store,
+            product: self.product,
+            version: self.version,
+            provider: origin.provider,
+            source: origin.source,
+            network: origin.network,
+            durability: self.durability,
+            settings: self.settings,
+            warnings: origin.warnings,
+        }
+    }
 }
 
 pub(super) fn defers_writes(server: &record::Server) -> bool {
@@ -107,11 +121,7 @@ fn redis(endpoint: &Endpoint) -> Result<Description> {
     if field("redis_mode").or(field("server_mode")) == Some("sentinel") {
         return refuse("a Sentinel, which holds no data: use the primary that it watches");
     }
-    if field("role") == Some("slave") && field("slave_read_only") != Some("0") {
-        return refuse(
-            "a read-only replica, and every case writes its data first: use the primary",
-        );
-    }
+    let read_only = field("role") == Some("slave") && field("slave_read_only") != Some("0");
 
     // The others also give a `redis_version`, for old clients.
     let products = ["Valkey", "Dragonfly", "Garnet", "Redict", "Redis"];
@@ -135,6 +145,8 @@ fn redis(endpoint: &Endpoint) -> Result<Description> {
         _ => format!("{UNKNOWN}: CONFIG is denied"),
     };
     Ok(Description {
+        store: Store::Redis,
+        read_only: read_only.then_some("replica-read-only"),
         product: product.to_owned(),
         version: version.to_owned(),
         durability,
@@ -155,13 +167,7 @@ fn mysql(endpoint: &Endpoint) -> Result<Description> {
     let setting = |name: &str| settings.get(name).map_or("", String::as_str);
 
     let switches = ["super_read_only", "read_only", "innodb_read_only"];
-    if let Some(switch) = switches.into_iter().find(|name| setting(name) == "ON") {
-        return Err(Error::failed(format_args!(
-            "{} is a read-only replica ({switch} is ON), and every case writes its data first: \
-             use the primary",
-            endpoint.address
-        )));
-    }
+    let read_only = switches.into_iter().find(|name| setting(name) == "ON");
 
     let label = format!("{} {}", setting("version"), setting("version_comment"));
     let forks = ["MariaDB", "Percona", "TiDB", "Vitess"];
@@ -180,6 +186,8 @@ fn mysql(endpoint: &Endpoint) -> Result<Description> {
         (_, commits) => format!("synced every {commits} commits"),
     };
     Ok(Description {
+        store: Store::Mysql,
+        read_only,
         product: product.to_owned(),
         version: leading_version(setting("version")).to_owned(),
         durability: format!("{redo}; binary log {binary}"),

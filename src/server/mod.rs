@@ -18,8 +18,6 @@ mod spec;
 mod throwaway;
 mod way;
 
-use std::sync::Arc;
-
 pub(crate) use connect::{mysql_error, redis_error};
 pub(crate) use endpoint::{Address, Endpoint, Secret, Tls};
 pub(crate) use folder::{Folder, data_root};
@@ -43,7 +41,7 @@ pub(crate) struct Server {
 /// What has to be undone when a server is dropped.
 enum Hold {
     Throwaway(Box<dyn Running>),
-    Own(Arc<own::Prefix>),
+    Own(own::Visit),
 }
 
 impl Server {
@@ -65,7 +63,7 @@ impl Server {
     pub fn prefix(&self) -> &str {
         match &self.hold {
             Hold::Throwaway(_) => "",
-            Hold::Own(prefix) => &prefix.text,
+            Hold::Own(visit) => &visit.prefix,
         }
     }
 
@@ -98,7 +96,7 @@ impl Server {
             Hold::Throwaway(running) => {
                 Data::Kept(throwaway::stop(running, self.spec.store, &self.endpoint)?)
             }
-            Hold::Own(prefix) => Data::Own(prefix),
+            Hold::Own(visit) => Data::Own(visit),
         };
         let spec = self.spec;
         Ok(Snapshot { spec, data })
@@ -113,7 +111,7 @@ pub(crate) struct Snapshot {
 
 enum Data {
     Kept(Box<dyn Launcher>),
-    Own(Arc<own::Prefix>),
+    Own(own::Visit),
 }
 
 impl Snapshot {
@@ -122,7 +120,7 @@ impl Snapshot {
     pub fn start(&self) -> Result<Server> {
         match &self.data {
             Data::Kept(launcher) => throwaway::start(launcher.as_ref(), &self.spec),
-            Data::Own(prefix) => own::open(&self.spec, Arc::clone(prefix)),
+            Data::Own(visit) => visit.clone().open(&self.spec),
         }
     }
 }

@@ -1,53 +1,55 @@
 //! The user's own server, on which we keep to a prefix.
 
-use std::sync::Arc;
-
 use super::throwaway::Origin;
 use super::{Address, Endpoint, Hold, Server, ServerSpec, describe, random_hex};
 use crate::error::Result;
 use crate::record::{Network, Provider};
 
-/// What our keys and tables on one server begin with.
-pub(super) struct Prefix {
+/// Our stay on a server that we did not start.
+#[derive(Clone)]
+pub(super) struct Visit {
     endpoint: Endpoint,
-    pub text: String,
+    /// What our keys and tables begin with.
+    pub prefix: String,
+    /// Whether a read-only replica will do.
+    pub allow_replica: bool,
 }
 
-impl Prefix {
-    pub fn new(endpoint: &Endpoint, spec: &ServerSpec) -> Arc<Self> {
-        Arc::new(Self {
-            endpoint: Endpoint {
-                timeout: spec.timeout,
-                ..endpoint.clone()
-            },
-            text: format!("twinbench_{}_", random_hex(8)),
+impl Visit {
+    pub fn new(endpoint: &Endpoint) -> Self {
+        Self {
+            endpoint: endpoint.clone(),
+            prefix: format!("twinbench_{}_", random_hex(8)),
+            allow_replica: false,
+        }
+    }
+
+    pub fn open(self, spec: &ServerSpec) -> Result<Server> {
+        let endpoint = Endpoint {
+            timeout: spec.timeout,
+            ..self.endpoint.clone()
+        };
+        let without_password = Endpoint {
+            password: None,
+            ..endpoint.clone()
+        };
+        let origin = Origin {
+            provider: Provider::External,
+            source: without_password.url(spec.store).reveal().to_owned(),
+            network: network(&endpoint),
+            warnings: Vec::new(),
+        };
+        let description = describe::ask(spec.store, &endpoint)?;
+        if !self.allow_replica {
+            description.check_writable(&endpoint)?;
+        }
+        Ok(Server {
+            spec: spec.clone(),
+            info: description.into_record(origin, &[]),
+            endpoint,
+            hold: Hold::Own(self),
         })
     }
-}
-
-pub(super) fn open(spec: &ServerSpec, prefix: Arc<Prefix>) -> Result<Server> {
-    let endpoint = prefix.endpoint.clone();
-    let origin = Origin {
-        provider: Provider::External,
-        source: shown(spec, &endpoint),
-        network: network(&endpoint),
-        warnings: Vec::new(),
-    };
-    Ok(Server {
-        spec: spec.clone(),
-        info: describe::server(spec.store, &endpoint, origin, Vec::new())?,
-        endpoint,
-        hold: Hold::Own(prefix),
-    })
-}
-
-/// The URL without its password.
-pub(super) fn shown(spec: &ServerSpec, endpoint: &Endpoint) -> String {
-    let public = Endpoint {
-        password: None,
-        ..endpoint.clone()
-    };
-    public.url(spec.store).reveal().to_owned()
 }
 
 fn network(endpoint: &Endpoint) -> Network {

@@ -18,6 +18,7 @@ pub(crate) struct Pool {
     ways: HashMap<(Store, Source, bool), Result<Way>>,
     running: HashMap<ServerSpec, Server>,
     swept: BTreeSet<Provider>,
+    allow_replicas: bool,
 }
 
 impl Pool {
@@ -28,7 +29,14 @@ impl Pool {
             ways: HashMap::new(),
             running: HashMap::new(),
             swept: BTreeSet::new(),
+            allow_replicas: false,
         }
+    }
+
+    /// Accepts a read-only replica, for a caller that may only read.
+    pub fn allow_replicas(mut self) -> Self {
+        self.allow_replicas = true;
+        self
     }
 
     /// The running server with these settings, started if need be. Any other throwaway server is
@@ -53,7 +61,11 @@ impl Pool {
             }
         }
         let server = match way {
-            Way::Own(endpoint) => own::open(spec, own::Prefix::new(&endpoint, spec)),
+            Way::Own(endpoint) => {
+                let mut visit = own::Visit::new(&endpoint);
+                visit.allow_replica = self.allow_replicas;
+                visit.open(spec)
+            }
             Way::Container(containers) => throwaway::start(&containers, spec),
             Way::Process(program) => {
                 let snapshot = None;

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::process::Command;
+use std::sync::Arc;
 
 use mysql::prelude::Queryable;
 

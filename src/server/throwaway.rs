@@ -87,11 +87,11 @@ pub(super) fn start(launcher: &dyn Launcher, spec: &ServerSpec) -> Result<Server
             return Err(Error::failed(hide(&message, &endpoint)));
         }
         launched.origin.warnings.extend(settings.warnings());
-        let info = describe::server(spec.store, &patient, launched.origin, settings.changed())?;
+        let description = describe::ask(spec.store, &patient)?;
         return Ok(Server {
             spec: spec.clone(),
             endpoint,
-            info,
+            info: description.into_record(launched.origin, &settings.changed()),
             hold: Hold::Throwaway(launched.running),
         });
     }

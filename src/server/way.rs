@@ -171,7 +171,7 @@ impl Step<'_> {
             Way::Container(containers) => containers.image,
             Way::Process(program) => format!("a child process, {program}"),
             Way::Own(endpoint) => {
-                let server = own::open(spec, own::Prefix::new(&endpoint, spec))?;
+                let server = own::Visit::new(&endpoint).open(spec)?;
                 let info = server.info();
                 format!("{} {} at {}", info.product, info.version, info.source)
             }

@@ -9,8 +9,14 @@ use crate::servers::live::{Live, MYSQL_GROUP, REDIS_GROUP, listens_on};
 use crate::servers::server;
 use crate::support::{Sandbox, run, skip, succeed};
 
+/// A `TWINBENCH_REDIS_IMAGE=` and a `TWINBENCH_MYSQL_IMAGE=` line.
+pub(crate) static IMAGES: LazyLock<String> = LazyLock::new(|| {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/images/build.sh");
+    succeed(&mut Command::new(script)).stdout
+});
+
 /// `None` without an engine. The tests take turns, since any run sweeps what a killed one left.
-fn engine() -> Option<MutexGuard<'static, ()>> {
+pub(crate) fn engine() -> Option<MutexGuard<'static, ()>> {
     static TURN: Mutex<()> = Mutex::new(());
     let info = Command::new("docker").arg("info").output();
     (info.is_ok_and(|info| info.status.success()) || skip("no Docker engine answers"))
@@ -18,10 +24,6 @@ fn engine() -> Option<MutexGuard<'static, ()>> {
 }
 
 fn twinbench(sandbox: &Sandbox) -> Command {
-    static IMAGES: LazyLock<String> = LazyLock::new(|| {
-        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/images/build.sh");
-        succeed(&mut Command::new(script)).stdout
-    });
     let mut command = sandbox.twinbench();
     command.env("TWINBENCH_PROVIDER", "container");
     command.envs(IMAGES.lines().map(|line| line.split_once('=').unwrap()));
@@ -148,10 +150,10 @@ fn a_killed_runs_container_is_swept_and_a_live_runs_is_not() {
 fn a_container_that_does_not_start_shows_the_end_of_its_log() {
     let Some(_turn) = engine() else { return };
     let sandbox = Sandbox::new();
-    let args = "args = [\"--no-such-setting\", \"1\"]";
+    let args = "args = [\"--appendonly\", \"maybe\"]";
     sandbox.suite(&format!("[redis]\n{args}\n{REDIS_GROUP}"));
     let ran = run(twinbench(&sandbox).arg("run")).exits(3);
-    assert!(ran.stderr.contains("Bad directive"), "{ran:?}");
+    assert!(ran.stderr.contains("must be 'yes' or 'no'"), "{ran:?}");
 }
 
 #[test]

@@ -104,7 +104,7 @@ impl Settings {
     pub fn fixed_at_initialisation(&self) -> Vec<String> {
         (self.changed.iter())
             .filter(|(name, _)| listed(FIXED, name))
-            .map(|(name, value)| format!("--{name}={value}"))
+            .map(|(name, value)| format!("--loose-{name}={value}"))
             .collect()
     }
 }

@@ -99,7 +99,7 @@ fn two_runs_at_once_share_an_empty_cache_and_leave_nothing() {
 #[test]
 fn a_server_that_does_not_start_shows_the_end_of_its_log() {
     for (store, group, said) in [
-        ("redis", REDIS_GROUP, "Bad directive"),
+        ("redis", REDIS_GROUP, "no-such-setting"),
         ("mysql", MYSQL_GROUP, "unknown variable 'no-such-setting=1'"),
     ] {
         let sandbox = Sandbox::new();
