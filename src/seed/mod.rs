@@ -25,7 +25,7 @@ mod transfer;
 
 pub(crate) use admin::Admin;
 pub(crate) use loader::{Loader, Stage, remove};
-pub(crate) use table::{Layout, Sbtest, Table, digit_groups, quoted};
+pub(crate) use table::{Layout, MAX_ROWS, MAX_TABLES, Sbtest, Table, digit_groups, quoted};
 
 use crate::error::{Error, Result};
 use crate::server::Endpoint;
@@ -124,11 +124,10 @@ impl Tables {
     }
 
     fn tables(&self) -> Result<Vec<Table>> {
-        if !(1..=table::MAX_TABLES).contains(&self.count) {
+        if !(1..=MAX_TABLES).contains(&self.count) {
             return Err(Error::usage(format_args!(
                 "the number of tables must be from 1 to {}, not {}",
-                table::MAX_TABLES,
-                self.count
+                MAX_TABLES, self.count
             )));
         }
         let shape = Sbtest {

@@ -6,10 +6,10 @@ use rand::{RngExt, SeedableRng};
 
 use crate::load::{Distribution, Rng, Sampler, filler};
 
-pub(super) const MAX_TABLES: u32 = 100_000;
+pub(crate) const MAX_TABLES: u32 = 100_000;
 
 /// The largest `id` that an `INTEGER` holds.
-pub(super) const MAX_ROWS: u64 = i32::MAX as u64;
+pub(crate) const MAX_ROWS: u64 = i32::MAX as u64;
 
 /// What the comment of every table that we made begins with.
 pub(super) const MARK: &str = "twinbench: ";
@@ -74,6 +74,18 @@ impl Sbtest {
 }
 
 impl Table {
+    /// Empty tables for `bulk_insert`. `name` is given each one's number, counted from one.
+    pub fn pairs(count: u32, engine: &str, name: impl Fn(u32) -> String) -> Vec<Self> {
+        let table = |number| Self {
+            name: name(number),
+            rows: 0,
+            layout: Layout::Pairs {
+                engine: engine.to_owned(),
+            },
+        };
+        (1..=count).map(table).collect()
+    }
+
     pub(super) fn create(&self) -> String {
         let (columns, engine) = match &self.layout {
             Layout::Sbtest(shape, _) => {

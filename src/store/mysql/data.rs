@@ -8,10 +8,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use super::Oltp;
 use super::oltp::BULK_ROWS;
-use super::script::only_reads;
 use super::setup::Setup;
+use super::{Oltp, only_reads};
 use crate::cancel;
 use crate::error::{Error, Result};
 use crate::load::{Distribution, Upkeep};
@@ -82,14 +81,9 @@ impl Data {
             shape.distribution = case.distribution;
         }
         let numbered = if oltp.contains(&Oltp::BulkInsert) {
-            let table = |number| Table {
-                name: format!("{prefix}sbbulk{number}"),
-                rows: 0,
-                layout: Layout::Pairs {
-                    engine: shape.engine.clone(),
-                },
-            };
-            (1..=case.clients).map(table).collect()
+            Table::pairs(case.clients, &shape.engine, |n| {
+                format!("{prefix}sbbulk{n}")
+            })
         } else if plain {
             shape.tables(count, rows, |n| format!("{prefix}sbtest{n}"))
         } else if oltp.is_empty() {

@@ -20,6 +20,7 @@ pub(super) use builtins::builtins;
 pub(crate) use client::{Protocol, Recovery, SqlClient};
 pub(crate) use oltp::{Oltp, OltpOptions};
 pub(crate) use plan::Plan;
+pub(crate) use script::only_reads;
 
 use std::sync::Arc;
 

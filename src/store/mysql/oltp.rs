@@ -26,7 +26,7 @@ pub(crate) enum Oltp {
 }
 
 /// The scripts' options, with sysbench's names and defaults.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub(crate) struct OltpOptions {
     pub point_selects: usize,
     pub range_selects: bool,

@@ -88,9 +88,12 @@ impl Plan {
         }
     }
 
-    /// How many statements each client prepares, at most.
-    pub fn statement_count(&self) -> usize {
-        self.statements.len()
+    /// How many statements each client prepares. MySQL cannot prepare `BEGIN`.
+    pub fn preparable(&self) -> u64 {
+        self.statements
+            .iter()
+            .filter(|sql| sql.fragments != ["BEGIN"])
+            .count() as u64
     }
 }
 

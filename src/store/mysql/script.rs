@@ -13,7 +13,7 @@ pub(super) fn operation(script: &Script, prefix: &str) -> Operation {
 }
 
 /// Whether every statement is plainly a read.
-pub(super) fn only_reads(script: &Script) -> bool {
+pub(crate) fn only_reads(script: &Script) -> bool {
     let steps = operation(script, "").steps;
     steps.iter().all(|step| {
         let sql = &step.fragments[0];

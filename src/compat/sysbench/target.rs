@@ -1,0 +1,218 @@
+//! The server or servers that the connection options name, or a throwaway one.
+
+use std::net::{TcpStream, ToSocketAddrs};
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::flags::{CONNECTION, Flags};
+use crate::error::{Error, Result};
+use crate::record::{self, Provider};
+use crate::server::{Address, Endpoint, Pool, Secret, Server, ServerSpec, Source, Tls};
+use crate::store::Store;
+use crate::{cancel, console, suite};
+
+/// The longest wait for one reply: well above InnoDB's 50 s for a lock, which a run may ignore.
+const REPLY_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// The longest wait for the first sign of a server.
+const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Where client libraries look for `localhost`: on Debian, on Red Hat, and as built from source.
+const SOCKETS: [&str; 3] = [
+    "/run/mysqld/mysqld.sock",
+    "/var/lib/mysql/mysql.sock",
+    "/tmp/mysql.sock",
+];
+
+pub(super) struct Target {
+    /// Clients take turns over these. Tables are made and dropped through the first.
+    pub endpoints: Vec<Endpoint>,
+    pub throwaway: Option<Server>,
+}
+
+impl Target {
+    pub fn start(flags: &Flags) -> Result<Self> {
+        if let Some(unused) = flags.given_among(CONNECTION) {
+            console::warn(format_args!("a throwaway server has no use for {unused}"));
+        }
+        let mut spec = ServerSpec::stock(Store::Mysql);
+        spec.any_version = true;
+        for (store, source) in suite::Options::from_env()?.sources {
+            // A URL is someone's own server, which is just what was not asked for.
+            if store == Store::Mysql && !matches!(source, Source::Url(_)) {
+                spec.source = source;
+            }
+        }
+        let server = Pool::new(provider()?).start(&spec)?;
+        let mut endpoint = server.endpoint().clone();
+        endpoint.timeout = REPLY_TIMEOUT;
+        Ok(Self {
+            endpoints: vec![endpoint],
+            throwaway: Some(server),
+        })
+    }
+
+    pub fn reach(flags: &Flags) -> Result<Self> {
+        let tls = tls(flags)?;
+        let password = flags.text("mysql-password");
+        let mut endpoints = Vec::new();
+        for address in addresses(flags)? {
+            let mut endpoint = Endpoint {
+                // A Unix socket does not leave the machine, and has no host name to verify.
+                tls: tls
+                    .clone()
+                    .filter(|_| matches!(address, Address::Tcp { .. })),
+                address,
+                user: Some(flags.text("mysql-user").to_owned()),
+                password: (!password.is_empty()).then(|| Secret::new(password)),
+                database: Some(flags.text("mysql-db").to_owned()),
+                timeout: GREETING_TIMEOUT,
+            };
+            if tls.is_some() && endpoint.tls.is_none() {
+                console::warn(
+                    "TLS is not used on a Unix socket; for TCP give --mysql-host=127.0.0.1",
+                );
+            }
+            let first = endpoint.clone();
+            cancel::abandonable(move || greet(&first))?;
+            endpoint.timeout = REPLY_TIMEOUT;
+            endpoints.push(endpoint);
+        }
+        Ok(Self {
+            endpoints,
+            throwaway: None,
+        })
+    }
+
+    /// The first server as it describes itself.
+    pub fn describe(&self) -> Result<record::Server> {
+        if let Some(server) = &self.throwaway {
+            return Ok(server.info().clone());
+        }
+        let mut spec = ServerSpec::stock(Store::Mysql);
+        spec.source = Source::Url(self.endpoints[0].clone());
+        Ok(Pool::new(None).start(&spec)?.info().clone())
+    }
+}
+
+fn provider() -> Result<Option<Provider>> {
+    let text = std::env::var("TWINBENCH_PROVIDER").unwrap_or_default();
+    let named = |provider: &Provider| provider.name().eq_ignore_ascii_case(&text);
+    match [Provider::Container, Provider::Process]
+        .into_iter()
+        .find(named)
+    {
+        None if !text.is_empty() => Err(Error::usage(
+            "TWINBENCH_PROVIDER must be container or process",
+        )),
+        found => Ok(found),
+    }
+}
+
+fn greet(endpoint: &Endpoint) -> Result<()> {
+    endpoint
+        .mysql()
+        .map(drop)
+        .map_err(|error| match listens(&endpoint.address) {
+            true => error,
+            false => Error::failed(format_args!(
+                "{error}\nNothing answers at {}. Add --throwaway to start a server for this run.",
+                endpoint.address
+            )),
+        })
+}
+
+fn listens(address: &Address) -> bool {
+    let accepts = |address| TcpStream::connect_timeout(&address, Duration::from_secs(1)).is_ok();
+    match address {
+        Address::Unix(path) => UnixStream::connect(path).is_ok(),
+        Address::Tcp { host, port } => (host.as_str(), *port)
+            .to_socket_addrs()
+            .is_ok_and(|mut all| all.any(accepts)),
+    }
+}
+
+fn addresses(flags: &Flags) -> Result<Vec<Address>> {
+    let sockets = flags
+        .list("mysql-socket")
+        .map(|path| Address::Unix(path.into()));
+    let mut addresses: Vec<_> = sockets.collect();
+    if !addresses.is_empty() {
+        return Ok(addresses);
+    }
+    let ports: Result<Vec<u16>, _> = flags.list("mysql-port").map(str::parse).collect();
+    let ports = ports.map_err(|_| flags.invalid("mysql-port", "a list of ports"))?;
+    for host in flags.list("mysql-host") {
+        if host != "localhost" {
+            addresses.extend(ports.iter().map(|&port| Address::Tcp {
+                host: host.to_owned(),
+                port,
+            }));
+            continue;
+        }
+        if flags.has("mysql-port") && ports != [3306] {
+            console::warn(
+                "localhost means the Unix socket, so --mysql-port is not used; \
+                 for TCP give --mysql-host=127.0.0.1",
+            );
+        }
+        addresses.push(Address::Unix(local_socket()));
+    }
+    if addresses.is_empty() {
+        return Err(Error::usage(
+            "--mysql-host and --mysql-port cannot be empty",
+        ));
+    }
+    Ok(addresses)
+}
+
+fn local_socket() -> PathBuf {
+    let usual = || {
+        SOCKETS
+            .into_iter()
+            .find(|path| Path::new(path).exists())
+            .unwrap_or(SOCKETS[0])
+    };
+    std::env::var_os("MYSQL_UNIX_PORT").map_or_else(|| usual().into(), PathBuf::from)
+}
+
+/// Takes sysbench 1.0's switch, with the files that it looks for in the current folder, and 1.1's
+/// modes and file options.
+fn tls(flags: &Flags) -> Result<Option<Tls>> {
+    let mode = flags.text("mysql-ssl").to_ascii_lowercase();
+    let switched_on = flags.switch("mysql-ssl").ok();
+    let file = |name, usual: &str| match flags.text(name) {
+        "" => Some(PathBuf::from(usual)).filter(|path| switched_on == Some(true) && path.exists()),
+        path => Some(path.into()),
+    };
+    let ca_file = file("mysql-ssl-ca", "cacert.pem");
+    let certificate = file("mysql-ssl-cert", "client-cert.pem");
+    let key = file("mysql-ssl-key", "client-key.pem");
+    if certificate.is_some() != key.is_some() {
+        return Err(Error::usage(
+            "--mysql-ssl-cert and --mysql-ssl-key go together",
+        ));
+    }
+    let insecure = match (switched_on, mode.as_str()) {
+        (Some(false), _) | (_, "disabled") if ca_file.is_none() && key.is_none() => {
+            return Ok(None);
+        }
+        (Some(false), _) | (_, "disabled") => {
+            return Err(Error::usage(
+                "certificates were given, but TLS is off; add --mysql-ssl=on",
+            ));
+        }
+        (Some(true), _) | (_, "verify_ca" | "verify_identity") => false,
+        (_, "required") => ca_file.is_none(),
+        _ => {
+            let modes = "on, off, disabled, required, verify_ca or verify_identity";
+            return Err(flags.invalid("mysql-ssl", modes));
+        }
+    };
+    Ok(Some(Tls {
+        ca_file,
+        identity: certificate.zip(key),
+        insecure,
+    }))
+}
