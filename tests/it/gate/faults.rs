@@ -1,0 +1,140 @@
+//! Servers and workers that die, and signals. The processes are found through `/proc`.
+#![cfg(target_os = "linux")]
+
+use std::fs::{self, File};
+use std::process::{Child, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::{FAST, assert_says, gate, group, is_clean, sides, verdicts};
+use crate::support::{Ran, Sandbox, wait_until};
+
+/// A gate that has finished its first block.
+struct Running {
+    gate: Child,
+    sandbox: Sandbox,
+}
+
+impl Running {
+    fn start(suite: &str) -> Self {
+        let sandbox = sides(suite, suite);
+        let log = sandbox.path().join("log");
+        let mut command = sandbox.twinbench();
+        command.args(["gate", "--base", "base.toml", "--json"]);
+        command.stderr(File::create(&log).unwrap());
+        let gate = command.stdout(Stdio::piped()).spawn().unwrap();
+        wait_until("the second block", || {
+            fs::read_to_string(&log).unwrap().contains("block 2")
+        });
+        Self { gate, sandbox }
+    }
+
+    /// The workers and their servers, once both sides have one.
+    fn family(&self) -> ([u32; 2], [u32; 2]) {
+        let workers: [u32; 2] = children(self.gate.id()).try_into().unwrap();
+        let mut servers = Vec::new();
+        wait_until("both servers are up", || {
+            servers = workers.iter().flat_map(|&pid| children(pid)).collect();
+            servers.len() == 2
+        });
+        (workers, servers.try_into().unwrap())
+    }
+
+    fn end(self) -> (Ran, Sandbox) {
+        let mut ran = Ran::from(self.gate.wait_with_output().unwrap());
+        ran.stderr = fs::read_to_string(self.sandbox.path().join("log")).unwrap();
+        (ran, self.sandbox)
+    }
+}
+
+/// The parent of a process that has not ended.
+fn parent(pid: u32) -> Option<u32> {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    let mut fields = stat.rsplit_once(") ")?.1.split(' ');
+    fields.next().filter(|&state| state != "Z")?;
+    fields.next()?.parse().ok()
+}
+
+fn children(of: u32) -> Vec<u32> {
+    let entries = fs::read_dir("/proc").unwrap().flatten();
+    let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    pids.filter(|&pid| parent(pid) == Some(of)).collect()
+}
+
+fn signal(pid: u32, signal: Signal) {
+    kill_process(Pid::from_raw(pid as i32).unwrap(), signal).unwrap();
+}
+
+#[test]
+fn a_server_that_dies_fails_its_case_with_its_log_and_the_others_go_on() {
+    let base = group("dies", FAST) + &group("lives", FAST);
+    let candidate = group("dies", "SHUTDOWN NOSAVE") + &group("lives", FAST);
+    let sandbox = sides(&base, &candidate);
+    let record = gate(&sandbox, &[]).exits(3).json();
+    let expected = [("dies", "failed"), ("lives", "unchanged")];
+    assert_eq!(verdicts(&record), expected);
+    let error = record["cases"][0]["error"].as_str().unwrap();
+    assert!(error.starts_with("candidate: "), "{error}");
+    assert_says(error, "bye bye");
+    assert!(is_clean(&sandbox));
+}
+
+#[test]
+fn a_frozen_server_is_a_time_out() {
+    let running = Running::start(&format!("[redis]\ntimeout = \"2s\"\n{}", group("a", FAST)));
+    let server = running.family().1[0];
+    wait_until("the server has loaded its clients", || {
+        let fds = fs::read_dir(format!("/proc/{server}/fd"))
+            .unwrap()
+            .flatten();
+        let links = fds.filter_map(|fd| fs::read_link(fd.path()).ok());
+        let sockets = links.filter(|link| link.to_string_lossy().starts_with("socket"));
+        sockets.count() >= 3
+    });
+    signal(server, Signal::STOP);
+    let (ran, sandbox) = running.end();
+    assert_eq!(verdicts(&ran.exits(3).json()), [("a", "failed")]);
+    assert!(parent(server).is_none() && is_clean(&sandbox));
+}
+
+#[test]
+fn sigterm_saves_what_was_measured_as_incomplete_and_leaves_nothing() {
+    let running = Running::start(&group("a", FAST));
+    let (workers, servers) = running.family();
+    signal(running.gate.id(), Signal::TERM);
+    let (ran, sandbox) = running.end();
+    let record = ran.exits(3).json();
+    assert_eq!(record["complete"], false);
+    assert!(record["cases"][0]["operations"].as_u64() > Some(0));
+    let runs = fs::read_dir(sandbox.path().join(".twinbench/runs"));
+    assert_eq!(runs.unwrap().count(), 1);
+    let family = [workers, servers].concat();
+    assert!(family.into_iter().all(|pid| parent(pid).is_none()));
+    assert!(is_clean(&sandbox));
+}
+
+#[test]
+fn workers_and_servers_die_with_a_killed_gate() {
+    let running = Running::start(&group("a", FAST));
+    let (workers, servers) = running.family();
+    signal(running.gate.id(), Signal::KILL);
+    let (_, sandbox) = running.end();
+    let family = [workers, servers].concat();
+    wait_until("all have gone", || {
+        family.iter().all(|&pid| parent(pid).is_none())
+    });
+    assert!(is_clean(&sandbox));
+}
+
+#[test]
+fn a_killed_worker_fails_the_gate_and_takes_its_server_with_it() {
+    let running = Running::start(&group("a", FAST));
+    let (workers, servers) = running.family();
+    signal(workers[0], Signal::KILL);
+    let record = running.end().0.exits(3).json();
+    let error = record["cases"][0]["error"].as_str().unwrap();
+    assert_says(error, "worker ended (signal: 9");
+    wait_until("the servers have gone", || {
+        servers.iter().all(|&pid| parent(pid).is_none())
+    });
+}
