@@ -90,7 +90,9 @@ fn each_side_runs_its_own_code_and_dependencies_are_compiled_once() {
 #[test]
 fn a_worker_speaks_version_1_of_the_protocol() {
     let sandbox = Sandbox::new();
-    sandbox.write("twinbench.toml", group("a", FAST));
+    // Left to choose, the worker would first try to pull an image.
+    let redis = "[redis]\nbinary = \"redis-server\"\n".to_owned();
+    sandbox.write("twinbench.toml", redis + &group("a", FAST));
     let mut command = sandbox.twinbench();
     command.arg("worker").stdin(Stdio::piped());
     let mut worker = command.stdout(Stdio::piped()).spawn().unwrap();
@@ -111,7 +113,7 @@ fn a_worker_speaks_version_1_of_the_protocol() {
     assert_eq!(listed["settings"]["a: op a_op"], "PING");
     assert_eq!(listed["declared"], listed["settings"]);
     let offer = &ask(json!({"do": "offer", "case": id}))["ok"];
-    assert!(offer["provider"].is_string() && offer["fixed"] == false);
+    assert!(offer["provider"] == "process" && offer["fixed"] == true);
     let prepared = &ask(json!({"do": "prepare", "cases": [id], "provider": "process"}))["ok"];
     assert_eq!(prepared["server"]["product"], "Redis");
     assert!(prepared["deferred"] == json!([]) && prepared["failed"] == json!({}));

@@ -80,21 +80,13 @@ fn a_server_that_dies_fails_its_case_with_its_log_and_the_others_go_on() {
 }
 
 #[test]
-fn a_frozen_server_is_a_time_out() {
-    let running = Running::start(&format!("[redis]\ntimeout = \"2s\"\n{}", group("a", FAST)));
-    let server = running.family().1[0];
-    wait_until("the server has loaded its clients", || {
-        let fds = fs::read_dir(format!("/proc/{server}/fd"))
-            .unwrap()
-            .flatten();
-        let links = fds.filter_map(|fd| fs::read_link(fd.path()).ok());
-        let sockets = links.filter(|link| link.to_string_lossy().starts_with("socket"));
-        sockets.count() >= 3
-    });
-    signal(server, Signal::STOP);
-    let (ran, sandbox) = running.end();
-    assert_eq!(verdicts(&ran.exits(3).json()), [("a", "failed")]);
-    assert!(parent(server).is_none() && is_clean(&sandbox));
+fn a_server_that_never_replies_is_a_time_out() {
+    let suite = |command| format!("[redis]\ntimeout = \"3s\"\n{}", group("a", command));
+    let sandbox = sides(&suite(FAST), &suite("BLPOP nothing 0"));
+    let record = gate(&sandbox, &[]).exits(3).json();
+    let error = record["cases"][0]["error"].as_str().unwrap();
+    assert!(error.starts_with("candidate: ") && error.contains("3"), "{error}");
+    assert!(is_clean(&sandbox));
 }
 
 #[test]

@@ -74,7 +74,7 @@ fn at_a_fixed_rate_a_slower_reply_is_a_regression_on_your_own_server() {
     let server = TestServer::redis(&[]);
     let suite = |command| {
         let redis = format!("[redis]\nurl = \"{}\"\n", server.url);
-        redis + &group("paced", command) + "rate = 20\n"
+        redis + &group("paced", &format!("{command} ${{prefix}}")) + "rate = 20\n"
     };
     let sandbox = sides(&suite(FAST), &suite(SLOW));
     let record = gate(&sandbox, &["--accept", "^paced/"]).exits(0).json();
