@@ -1,1 +1,10 @@
-//! Trends over many records, and the data branch that keeps them.
+//! Records over time: reading them back, their trends, and the branch that stores them.
+
+mod branch;
+mod change;
+mod read;
+mod trend;
+
+pub(crate) use branch::Branch;
+pub(crate) use read::{Skipped, each_record, read, record_files};
+pub(crate) use trend::{History, Line, Run, Trend};

@@ -32,5 +32,21 @@ pub(crate) fn annotations(record: &Record) -> String {
     for (id, message) in summary::failures(record) {
         add("error", id, "failed", message);
     }
+    let Some(gate) = &record.gate else {
+        return commands;
+    };
+    // A gate can fail with no case to blame, as when none was decided.
+    let failure = gate
+        .failure
+        .as_ref()
+        .filter(|_| !commands.contains("::error title"));
+    for (level, text) in [("error", failure), ("notice", gate.notice.as_ref())] {
+        if let Some(text) = text {
+            commands.push_str(&format!(
+                "::{level} title=twinbench::{}\n",
+                command_message(text)
+            ));
+        }
+    }
     commands
 }

@@ -3,23 +3,26 @@
 mod annotations;
 mod csv;
 mod escape;
+mod html;
 mod markdown;
 mod summary;
+#[cfg(test)]
+#[path = "../../tests/it/report/synthetic.rs"]
+pub(crate) mod synthetic;
 mod terminal;
 mod words;
-
-use std::path::PathBuf;
 
 pub(crate) use self::csv::csv;
 pub(crate) use annotations::annotations;
 pub(crate) use escape::plain;
+pub(crate) use html::write_html;
 pub(crate) use markdown::markdown;
 pub(crate) use terminal::terminal;
 
-use crate::error::Result;
-use crate::record::OutDir;
-
-/// Rebuilds `report/index.html` from the records in `out`, and returns its path.
-pub(crate) fn write_html(out: &OutDir) -> Result<PathBuf> {
-    Ok(out.path().join("report/index.html"))
+/// What to say when there is nothing to work from.
+pub(crate) fn no_records(runs: &std::path::Path) -> String {
+    format!(
+        "no readable records in {}; make one with `twinbench run`, or name another folder with --out",
+        runs.display()
+    )
 }

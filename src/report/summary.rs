@@ -78,6 +78,13 @@ pub(super) fn headline(record: &Record) -> String {
     } else {
         counts.join(", ")
     };
+    if let Some(shard) = &gate.shard {
+        let (index, count, cases) = (shard.index, shard.count, plural(record.cases.len(), "case"));
+        return format!(
+            "Shard {index} of {count} against {}: {cases}, to be merged",
+            gate.base
+        );
+    }
     let outcome = if gate.passed { "passed" } else { "failed" };
     let strict = if gate.strict { " (strict)" } else { "" };
     format!("Gate {outcome}{strict} against {}: {counts}", gate.base)
@@ -87,7 +94,10 @@ pub(super) fn headline(record: &Record) -> String {
 pub(super) fn facts(record: &Record) -> Vec<(&'static str, String)> {
     let servers = distinct(record.servers.values().map(words::server));
     let base = record.gate.as_ref().and_then(|gate| gate.base_git.as_ref());
+    let gate = record.gate.as_ref();
     let facts = [
+        ("Cause", gate.and_then(|gate| gate.failure.clone())),
+        ("Notice", gate.and_then(|gate| gate.notice.clone())),
         ("Servers", (!servers.is_empty()).then(|| servers.join(", "))),
         ("Machine", Some(words::machine(&record.environment))),
         ("Commit", record.git.as_ref().map(words::commit)),

@@ -1,0 +1,295 @@
+//! A group's cases seen together: sweeps, heat maps and rankings.
+
+use super::cases::Row;
+use super::plot::{Chart, Legend, MOST_LINES, Series, exact, heights};
+use super::scale::{Scale, Unit};
+use crate::error::Result;
+use crate::record::{Axis, Case, Percentiles, Record};
+use crate::report::words::{self, distinct};
+
+/// More rankings than this in one group would only repeat its sweep.
+const MOST_RANKINGS: usize = 3;
+
+pub(super) struct Group {
+    pub name: String,
+    pub charts: Vec<Chart>,
+    pub heat_maps: Vec<HeatMap>,
+    pub rankings: Vec<Ranking>,
+}
+
+pub(super) struct HeatMap {
+    pub title: String,
+    pub depths: Vec<u64>,
+    /// A payload, and a cell for each depth.
+    pub rows: Vec<(String, Vec<Option<Cell>>)>,
+}
+
+pub(super) struct Ranking {
+    pub title: String,
+    pub bars: Vec<Cell>,
+}
+
+/// A case's throughput, with how much of a bar or a shade it gets.
+pub(super) struct Cell {
+    pub name: String,
+    pub anchor: String,
+    pub text: String,
+    pub percent: String,
+}
+
+type Rows<'a> = Vec<&'a Row<'a>>;
+
+pub(super) fn groups(record: &Record, rows: &[Row]) -> Result<Vec<Group>> {
+    // The two sides of comparisons, which come last, have the ladder.
+    let is_own = |row: &&Row| record.cases.iter().any(|case| std::ptr::eq(case, row.case));
+    let rows: Rows = rows
+        .iter()
+        .filter(is_own)
+        .filter(|row| speed(row) > 0.0)
+        .collect();
+    let mut groups = Vec::new();
+    for (name, rows) in split(&rows, |case| case.group.clone()) {
+        let mut charts = Vec::new();
+        for axis in Axis::ALL {
+            charts.extend(match axis {
+                Axis::Rate => under_load(&rows)?,
+                _ => sweep(&rows, axis)?,
+            });
+        }
+        let (heat_maps, rankings) = (heat_maps(&rows), rankings(&rows));
+        if charts.len() + heat_maps.len() + rankings.len() > 0 {
+            groups.push(Group {
+                name,
+                charts,
+                heat_maps,
+                rankings,
+            });
+        }
+    }
+    Ok(groups)
+}
+
+fn speed(row: &Row) -> f64 {
+    row.case
+        .throughput
+        .map_or(0.0, |throughput| throughput.estimate)
+}
+
+fn value(case: &Case, axis: Axis) -> Option<u64> {
+    match axis {
+        Axis::Depth => Some(case.depth.into()),
+        Axis::Payload => case.payload,
+        Axis::Clients => Some(case.clients.into()),
+        Axis::Rate => case.rate,
+    }
+}
+
+fn unit(axis: Axis) -> Unit {
+    if axis == Axis::Payload {
+        Unit::Bytes
+    } else {
+        Unit::Count
+    }
+}
+
+/// What tells `case` from the others in its group, but for the axes in `without`.
+pub(super) fn setting(case: &Case, without: &[Axis]) -> Vec<String> {
+    let named = |axis: Axis| {
+        let value = unit(axis).label(value(case, axis)? as f64);
+        (!without.contains(&axis)).then(|| format!("{} {value}", axis.name()))
+    };
+    let part = |part: &str| {
+        let name = part.split_once('=').map(|(name, _)| name);
+        match Axis::ALL.into_iter().find(|axis| Some(axis.name()) == name) {
+            Some(axis) => named(axis),
+            None => Some(part.to_owned()),
+        }
+    };
+    case.function
+        .split(',')
+        .filter_map(part)
+        .chain(case.sweep.and_then(named))
+        .collect()
+}
+
+fn split<'a, K: PartialEq>(rows: &[&'a Row<'a>], key: impl Fn(&Case) -> K) -> Vec<(K, Rows<'a>)> {
+    let mut parts: Vec<(K, Rows)> = Vec::new();
+    for &row in rows {
+        let key = key(row.case);
+        match parts.iter_mut().find(|part| part.0 == key) {
+            Some(part) => part.1.push(row),
+            None => parts.push((key, vec![row])),
+        }
+    }
+    parts
+}
+
+/// The sets of cases that differ only along `axis`, each in rising order.
+fn lines<'a>(rows: &[&'a Row<'a>], axis: Axis) -> Vec<(String, Rows<'a>)> {
+    let mut lines = split(rows, |case| setting(case, &[axis]).join(", "));
+    lines.retain(|(_, rows)| values(rows, axis).len() > 1);
+    for (_, rows) in &mut lines {
+        rows.sort_by_key(|row| value(row.case, axis));
+    }
+    lines
+}
+
+fn values(rows: &[&Row], axis: Axis) -> Vec<u64> {
+    let mut values = distinct(rows.iter().filter_map(|row| value(row.case, axis)));
+    values.sort_unstable();
+    values
+}
+
+fn x_axis(rows: &[&Row], axis: Axis) -> Scale {
+    let title = match axis {
+        Axis::Depth => "depth: operations per round trip (log)",
+        Axis::Payload => "payload (log)",
+        Axis::Clients => "clients (log)",
+        Axis::Rate => "offered ops/s (log)",
+    };
+    let tick = |value: u64| (place(Some(value)), unit(axis).label(value as f64));
+    Scale::marked(
+        title,
+        true,
+        values(rows, axis).into_iter().map(tick).collect(),
+    )
+}
+
+/// An empty payload has no logarithm, and is drawn just left of one byte.
+fn place(value: Option<u64>) -> f64 {
+    (value.unwrap_or(0) as f64).max(0.5)
+}
+
+fn sweep(rows: &[&Row], axis: Axis) -> Result<Vec<Chart>> {
+    let lines = lines(rows, axis);
+    let crowded = lines.len() > MOST_LINES;
+    let one_op = |a: &(String, Rows), b: &(String, Rows)| a.1[0].case.op == b.1[0].case.op;
+    let by_op = crowded && lines.windows(2).any(|pair| one_op(&pair[0], &pair[1]));
+    let series = |(name, rows): &(String, Rows)| {
+        let (first, last) = (rows[0], rows[rows.len() - 1]);
+        let detail = (axis == Axis::Depth).then(|| {
+            let times = words::times(speed(last) / speed(first));
+            format!(
+                "{times} at depth {} over depth {}",
+                last.case.depth, first.case.depth
+            )
+        });
+        let point = |row: &&Row| Some((place(value(row.case, axis)), row.case.throughput?));
+        Series {
+            legend: Legend {
+                name: name.clone(),
+                detail: detail.unwrap_or_default(),
+            },
+            points: rows.iter().filter_map(point).collect(),
+        }
+    };
+    let chart = |lines: &[(String, Rows)]| {
+        let series: Vec<Series> = lines.iter().map(series).collect();
+        let y = Scale::log("ops/s (log)", Unit::Count, heights(&series));
+        let title = format!("Throughput against {}", axis.name());
+        Chart::new(&title, x_axis(rows, axis), y, series, &[])
+    };
+    let together = lines.chunk_by(|a, b| !by_op || one_op(a, b));
+    together
+        .flat_map(|lines| lines.chunks(MOST_LINES))
+        .map(chart)
+        .collect()
+}
+
+fn under_load(rows: &[&Row]) -> Result<Vec<Chart>> {
+    let chart = |(name, rows): (String, Rows)| {
+        let series = |label: &str, pick: fn(Percentiles) -> u64| {
+            let point = |row: &&Row| {
+                Some((
+                    place(row.case.rate),
+                    exact(pick(row.case.latency_ns?) as f64),
+                ))
+            };
+            Series {
+                legend: Legend {
+                    name: label.to_owned(),
+                    ..Legend::default()
+                },
+                points: rows.iter().filter_map(point).collect(),
+            }
+        };
+        let series = vec![
+            series("p50", |l| l.p50),
+            series("p99", |l| l.p99),
+            series("p99.9", |l| l.p999),
+        ];
+        let y = Scale::log("latency from when due (log)", Unit::Nanos, heights(&series));
+        let most = words::count(rows.iter().map(|row| speed(row)).reduce(f64::max));
+        let title = format!("Latency against offered load: {name} (reached {most} ops/s)");
+        Chart::new(&title, x_axis(&rows, Axis::Rate), y, series, &[])
+    };
+    lines(rows, Axis::Rate).into_iter().map(chart).collect()
+}
+
+impl Cell {
+    fn new(row: &Row, share: f64) -> Self {
+        Self {
+            name: row.case.op.clone(),
+            anchor: row.anchor.clone(),
+            text: row.throughput.clone(),
+            percent: format!(
+                "{:.1}",
+                if share.is_finite() {
+                    share * 100.0
+                } else {
+                    0.0
+                }
+            ),
+        }
+    }
+}
+
+fn heat_maps(rows: &[&Row]) -> Vec<HeatMap> {
+    let map = |(name, rows): (Vec<String>, Rows)| {
+        let (depths, payloads) = (values(&rows, Axis::Depth), values(&rows, Axis::Payload));
+        let logs = || rows.iter().map(|row| speed(row).ln());
+        let (low, high) = (logs().reduce(f64::min)?, logs().reduce(f64::max)?);
+        let cell = |depth: u64, payload: u64| {
+            let at = |c: &Case| (u64::from(c.depth), c.payload) == (depth, Some(payload));
+            let row = rows.iter().find(|row| at(row.case))?;
+            Some(Cell::new(row, (speed(row).ln() - low) / (high - low)))
+        };
+        let line = |&payload: &u64| {
+            let cells = depths.iter().map(|&depth| cell(depth, payload)).collect();
+            (Unit::Bytes.label(payload as f64), cells)
+        };
+        (depths.len() > 1 && payloads.len() > 1).then(|| HeatMap {
+            title: format!("Depth × payload: {}, ops/s", name.join(", ")),
+            rows: payloads.iter().map(line).collect(),
+            depths: depths.clone(),
+        })
+    };
+    let planes = split(rows, |case| setting(case, &[Axis::Depth, Axis::Payload]));
+    planes.into_iter().filter_map(map).collect()
+}
+
+/// Operations are ranked only against those with the same settings.
+fn rankings(rows: &[&Row]) -> Vec<Ranking> {
+    let mut fields = split(rows, |case| {
+        setting(case, &[]).into_iter().skip(1).collect::<Vec<_>>()
+    });
+    // In a sweep, the chart already compares two operations.
+    let fewest = if fields.len() > 1 { 3 } else { 2 };
+    fields.retain(|(_, rows)| rows.len() >= fewest && rows[0].case.rate.is_none());
+    let ranking = |(setting, mut rows): (Vec<String>, Rows)| {
+        rows.sort_by(|a, b| speed(b).total_cmp(&speed(a)));
+        let setting: String = setting.iter().map(|part| format!(", {part}")).collect();
+        Ranking {
+            title: format!("Operations ranked{setting}, ops/s"),
+            bars: rows
+                .iter()
+                .map(|row| Cell::new(row, speed(row) / speed(rows[0])))
+                .collect(),
+        }
+    };
+    fields
+        .into_iter()
+        .take(MOST_RANKINGS)
+        .map(ranking)
+        .collect()
+}

@@ -1,0 +1,180 @@
+//! The environment and the servers' settings, and how they differ from one record to the next.
+
+use super::anchor;
+use crate::history::{History, Run};
+use crate::record::{Difference, Record, Server};
+use crate::report::words::{self, distinct};
+use crate::units::Bytes;
+
+type Facts = Vec<(String, String)>;
+
+pub(super) struct Setup {
+    /// What the marked differences are from.
+    pub against: Option<String>,
+    pub tables: Vec<Table>,
+    /// Between a gate's two sides.
+    pub differences: Vec<Difference>,
+}
+
+pub(super) struct Table {
+    pub title: String,
+    pub entries: Vec<Entry>,
+}
+
+pub(super) struct Entry {
+    pub name: String,
+    pub value: String,
+    /// What it was before, if that differs.
+    pub was: Option<String>,
+}
+
+/// A row in the list of records.
+pub(super) struct Listed {
+    pub id: String,
+    /// Where the record is shown in full, if it is.
+    pub anchor: Option<String>,
+    pub time: String,
+    pub headline: String,
+    pub commit: String,
+    pub changed: Vec<Entry>,
+}
+
+impl Setup {
+    pub fn of(record: &Record, history: &History, index: usize) -> Self {
+        let before = previous(history, index);
+        Self {
+            against: before.map(|run| words::time(run.started_at)),
+            tables: tables(&history.runs[index], before),
+            differences: record
+                .gate
+                .iter()
+                .flat_map(|gate| gate.differences.clone())
+                .collect(),
+        }
+    }
+}
+
+impl Table {
+    pub fn changed(&self) -> usize {
+        self.entries
+            .iter()
+            .filter(|entry| entry.was.is_some())
+            .count()
+    }
+}
+
+pub(super) fn listed(history: &History, headlines: &[String], shown: &[usize]) -> Vec<Listed> {
+    let row = |(index, (run, headline)): (usize, (&Run, &String))| {
+        let entries = tables(run, previous(history, index))
+            .into_iter()
+            .flat_map(|t| t.entries);
+        Listed {
+            id: run.id.clone(),
+            anchor: shown.contains(&index).then(|| anchor("run", &run.id)),
+            time: words::time(run.started_at),
+            headline: headline.clone(),
+            commit: run.git.as_ref().map(words::commit).unwrap_or_default(),
+            changed: entries.filter(|entry| entry.was.is_some()).collect(),
+        }
+    };
+    history
+        .runs
+        .iter()
+        .zip(headlines)
+        .enumerate()
+        .map(row)
+        .collect()
+}
+
+/// The record before this one, of the same suite if there is one.
+fn previous(history: &History, index: usize) -> Option<&Run> {
+    let (run, older) = (&history.runs[index], &history.runs[index + 1..]);
+    let alike = older
+        .iter()
+        .find(|other| (other.kind, &other.suite) == (run.kind, &run.suite));
+    alike.or(older.first())
+}
+
+fn tables(run: &Run, before: Option<&Run>) -> Vec<Table> {
+    let mut tables = vec![compare(
+        "Machine".to_owned(),
+        machine(run),
+        before.map(machine),
+    )];
+    for (name, now) in &run.servers {
+        // Names such as `redis-2` go by order of use, which a filter changes.
+        let unchanged = before.and_then(|run| run.servers.values().find(|server| *server == now));
+        let was = unchanged.or_else(|| before?.servers.get(name));
+        let title = format!("{name}: {} {}", now.product, now.version);
+        tables.push(compare(title, server(now), was.map(server)));
+    }
+    tables
+}
+
+fn compare(title: String, now: Facts, before: Option<Facts>) -> Table {
+    let value = |facts: &Facts, name: &str| {
+        let fact = facts.iter().find(|fact| fact.0 == name);
+        fact.map_or("(not set)".to_owned(), |fact| fact.1.clone())
+    };
+    let names = distinct(
+        now.iter()
+            .chain(before.iter().flatten())
+            .map(|fact| &fact.0),
+    );
+    let entry = |name: &String| {
+        let was = before.as_ref().map(|before| value(before, name));
+        let value = value(&now, name);
+        Entry {
+            name: name.clone(),
+            was: was.filter(|was| *was != value),
+            value,
+        }
+    };
+    Table {
+        title,
+        entries: names.into_iter().map(entry).collect(),
+    }
+}
+
+fn machine(run: &Run) -> Facts {
+    let environment = &run.environment;
+    let build = if environment.debug_build {
+        " (debug build)"
+    } else {
+        ""
+    };
+    let facts = [
+        ("CPU", environment.cpu_model.clone()),
+        ("Cores", Some(environment.cores.to_string())),
+        (
+            "Memory",
+            environment
+                .memory_bytes
+                .map(|bytes| Bytes(bytes).to_string()),
+        ),
+        ("Architecture", Some(environment.arch.clone())),
+        ("System", Some(environment.os.clone())),
+        ("Kernel", Some(environment.kernel.clone())),
+        ("File system", environment.filesystem.clone()),
+        ("Disk", environment.disk.clone()),
+        ("twinbench", Some(format!("{}{build}", run.twinbench))),
+    ];
+    facts
+        .into_iter()
+        .filter_map(|(name, fact)| Some((name.to_owned(), fact?)))
+        .collect()
+}
+
+fn server(server: &Server) -> Facts {
+    let facts = [
+        ("Version", format!("{} {}", server.product, server.version)),
+        ("Provider", server.provider.name().to_owned()),
+        ("Source", server.source.clone()),
+        ("Network", server.network.name().to_owned()),
+        ("Durability", server.durability.clone()),
+    ];
+    let facts = facts
+        .into_iter()
+        .map(|(name, fact)| (name.to_owned(), fact));
+    facts.chain(server.settings.clone()).collect()
+}

@@ -1,0 +1,247 @@
+//! Each case over time, with its change points and the servers' upgrades marked.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::anchor;
+use super::plot::{Chart, Legend, MOST_LINES, Rule, Series, heights};
+use super::scale::{Scale, Unit};
+use crate::error::Result;
+use crate::history::{History, Line, Run, Trend};
+use crate::report::words;
+
+/// Of each sort, the most recently measured.
+const MOST_TRENDS: usize = 200;
+/// On one chart, the latest.
+const MOST_EVENTS: usize = 8;
+/// A step this many points from the end of its line, or fewer, is news for the first screen.
+const RECENT: usize = 10;
+
+pub(super) struct Trends {
+    pub reference: Vec<Card>,
+    pub absolute: Vec<Card>,
+    pub left_out: usize,
+}
+
+pub(super) struct Card {
+    pub anchor: String,
+    /// Its title is the case's id.
+    pub chart: Chart,
+    pub events: Vec<Event>,
+}
+
+pub(super) struct Event {
+    pub letter: char,
+    /// `slower`, `faster` or `server`.
+    pub kind: &'static str,
+    pub text: String,
+    pub is_recent: bool,
+    place: f64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Sort {
+    /// Time per operation over the pinned reference's.
+    Reference,
+    /// Throughput.
+    Absolute,
+}
+
+impl Trends {
+    pub fn of(history: &History) -> Result<Self> {
+        let reference = cards(&history.reference, &history.runs, Sort::Reference)?;
+        let absolute = cards(&history.absolute, &history.runs, Sort::Absolute)?;
+        let all = history.reference.len() + history.absolute.len();
+        let left_out = all - reference.len() - absolute.len();
+        Ok(Self {
+            reference,
+            absolute,
+            left_out,
+        })
+    }
+
+    pub fn links(&self, id: &str) -> Vec<(&'static str, String)> {
+        let link = |(text, cards): (_, &Vec<Card>)| {
+            let card = cards.iter().find(|card| card.chart.title == id)?;
+            Some((text, format!("#{}", card.anchor)))
+        };
+        let sorts = [
+            ("Trend", &self.absolute),
+            ("Trend against the reference", &self.reference),
+        ];
+        sorts.into_iter().filter_map(link).collect()
+    }
+
+    /// Cases whose latest step is a recent slowdown.
+    pub fn news(&self) -> Vec<(&Card, &Event)> {
+        let cards = self.reference.iter().chain(&self.absolute);
+        let latest = cards.filter_map(|card| {
+            Some((
+                card,
+                card.events.iter().rfind(|event| event.kind != "server")?,
+            ))
+        });
+        latest
+            .filter(|(_, event)| event.kind == "slower" && event.is_recent)
+            .collect()
+    }
+}
+
+/// Those with a change point come first.
+fn cards(trends: &BTreeMap<String, Trend>, runs: &[Run], sort: Sort) -> Result<Vec<Card>> {
+    let mut trends: Vec<_> = trends.iter().collect();
+    trends.sort_by_cached_key(|(_, trend)| trend.lines[0].points.iter().map(|p| p.run).min());
+    let cards = trends
+        .into_iter()
+        .take(MOST_TRENDS)
+        .map(|(id, trend)| card(id, trend, runs, sort));
+    let mut cards = cards.collect::<Result<Vec<_>>>()?;
+    cards.sort_by_key(|card| card.events.iter().all(|event| event.kind == "server"));
+    Ok(cards)
+}
+
+fn card(id: &str, trend: &Trend, runs: &[Run], sort: Sort) -> Result<Card> {
+    let lines = &trend.lines[..trend.lines.len().min(MOST_LINES)];
+    let mut order: Vec<usize> = lines
+        .iter()
+        .flat_map(|line| &line.points)
+        .map(|p| p.run)
+        .collect();
+    order.sort_by_key(|&run| (runs[run].order(), run));
+    order.dedup();
+    let places: HashMap<usize, f64> = order.iter().copied().zip((0..).map(f64::from)).collect();
+
+    let series = |line: &Line| Series {
+        legend: legend(line, &lines[0], sort),
+        points: line
+            .points
+            .iter()
+            .map(|point| (places[&point.run], point.value))
+            .collect(),
+    };
+    let series: Vec<Series> = lines.iter().map(series).collect();
+    let mut events: Vec<Event> = lines
+        .iter()
+        .flat_map(|l| events(l, runs, &places, sort))
+        .collect();
+    events.sort_by(|a, b| a.place.total_cmp(&b.place));
+    events.drain(..events.len().saturating_sub(MOST_EVENTS));
+    let mut rules = Vec::new();
+    let mut letters = 'A'..;
+    for together in events.chunk_by_mut(|a, b| a.place == b.place) {
+        let letter = letters.next().unwrap_or_default();
+        together.iter_mut().for_each(|event| event.letter = letter);
+        rules.push(Rule::Event(together[0].place, letter.to_string()));
+    }
+
+    let tick = |quarter: usize| {
+        let at = (order.len() - 1) * quarter / 3;
+        (at as f64, name(&runs[order[at]]))
+    };
+    let x = Scale::marked(
+        "runs, in order of commit",
+        false,
+        (0..=3).map(tick).collect(),
+    );
+    let (kind, y) = match sort {
+        Sort::Absolute => (
+            "trend",
+            Scale::linear("ops/s", Unit::Count, heights(&series)),
+        ),
+        Sort::Reference => {
+            rules.push(Rule::Level(1.0));
+            let heights = heights(&series).into_iter().chain([1.0]);
+            (
+                "reference",
+                Scale::linear("time per operation", Unit::Change, heights),
+            )
+        }
+    };
+    let chart = Chart::new(id, x, y, series, &rules)?;
+    Ok(Card {
+        anchor: anchor(kind, id),
+        chart,
+        events,
+    })
+}
+
+fn legend(line: &Line, first: &Line, sort: Sort) -> Legend {
+    let latest = line.points[line.points.len() - 1].value.estimate;
+    let (name, latest) = match sort {
+        Sort::Absolute => (
+            line.setting().to_owned(),
+            format!("{} ops/s", words::count(Some(latest))),
+        ),
+        Sort::Reference => (
+            format!("against {}", words::short_hash(line.setting())),
+            words::change(latest),
+        ),
+    };
+    let unlike = line
+        .unlike(first)
+        .map_or(String::new(), |how| format!("; {how}"));
+    Legend {
+        name: name + &unlike,
+        detail: format!("latest {latest}"),
+    }
+}
+
+/// A run's commit, or without one its day.
+fn name(run: &Run) -> String {
+    match &run.git {
+        Some(git) => words::short_hash(&git.commit),
+        None => run.started_at.strftime("%b %-d").to_string(),
+    }
+}
+
+fn events(line: &Line, runs: &[Run], places: &HashMap<usize, f64>, sort: Sort) -> Vec<Event> {
+    let points = &line.points;
+    let event = |at: usize, kind, what: String| Event {
+        letter: char::default(),
+        kind,
+        text: format!(
+            "{what} {}",
+            between(&runs[points[at - 1].run], &runs[points[at].run])
+        ),
+        is_recent: points.len() - at <= RECENT,
+        place: places[&points[at].run] - 0.5,
+    };
+    let steps = line.changes().into_iter().map(|change| {
+        let (figure, is_slower) = match sort {
+            Sort::Absolute => ("throughput", change.ratio < 1.0),
+            Sort::Reference => ("time per operation", change.ratio > 1.0),
+        };
+        let kind = if is_slower { "slower" } else { "faster" };
+        event(
+            change.at,
+            kind,
+            format!("{figure} {}", words::change(change.ratio)),
+        )
+    });
+    let upgrades = (1..points.len()).filter(|&at| points[at - 1].server != points[at].server);
+    let upgrade = |at: usize| {
+        event(
+            at,
+            "server",
+            format!("{} → {}", points[at - 1].server, points[at].server),
+        )
+    };
+    steps.chain(upgrades.map(upgrade)).collect()
+}
+
+/// The range of commits, as `git log` takes it.
+fn between(before: &Run, after: &Run) -> String {
+    let times = || {
+        format!(
+            "between {} and {}",
+            words::time(before.started_at),
+            words::time(after.started_at)
+        )
+    };
+    match (&before.git, &after.git) {
+        (Some(old), Some(new)) if old.commit != new.commit => {
+            format!("in {}..{} (“{}”)", name(before), name(after), new.subject)
+        }
+        (Some(_), Some(_)) => format!("{}, both at {}", times(), name(after)),
+        _ => times(),
+    }
+}

@@ -1,0 +1,81 @@
+//! What gets joined into a trend, and what is marked on it.
+
+use serde_json::{Value, json};
+
+use super::{html, synthetic};
+
+fn run(n: u32, speed: f64) -> Value {
+    let noise = 1.0 + f64::from(n * 7 % 5) / 200.0;
+    synthetic::record(n, vec![synthetic::case("g/get", speed * noise)])
+}
+
+/// The card with this anchor.
+fn card(records: impl IntoIterator<Item = Value>, anchor: &str) -> String {
+    let page = html(records);
+    let from = page
+        .split_once(&format!("id=\"{anchor}\""))
+        .expect("no such trend")
+        .1;
+    from.split_once("</figure>").unwrap().0.to_owned()
+}
+
+#[test]
+fn a_step_is_marked_with_its_commits_whatever_order_they_were_measured_in() {
+    let measured_backwards = |n: u32| {
+        let mut record = run(24 - n, if n < 12 { 1e5 } else { 8e4 });
+        record["git"] = run(n, 1.0)["git"].take();
+        record
+    };
+    let card = card((0..24).map(measured_backwards), "trend-g/get");
+    assert_eq!(card.matches("class=\"event").count(), 1, "{card}");
+    assert!(
+        card.contains("A slower") && card.contains("in c000011..c000012"),
+        "{card}"
+    );
+}
+
+#[test]
+fn other_machines_providers_networks_and_work_get_lines_of_their_own() {
+    let fields = [
+        ("/environment/cpu_model", "Another CPU"),
+        ("/servers/redis/provider", "container"),
+        ("/servers/redis/network", "published_port"),
+        ("/cases/0/identity", "more keys"),
+    ];
+    for (field, value) in fields {
+        let moved = |n| {
+            let mut record = run(n, 5e4);
+            *record.pointer_mut(field).unwrap() = json!(value);
+            record
+        };
+        let records = (0..8).map(|n| run(n, 1e5)).chain((8..16).map(moved));
+        let card = card(records, "trend-g/get");
+        assert_eq!(card.matches("<li>").count(), 2, "{field}");
+        assert!(!card.contains("class=\"event"), "{field}");
+    }
+}
+
+#[test]
+fn a_new_server_version_is_a_marker_on_the_same_line() {
+    let mut upgraded = run(2, 1e5);
+    upgraded["servers"]["redis"]["version"] = json!("8.4.0");
+    let card = card([run(1, 1e5), upgraded], "trend-g/get");
+    assert_eq!(card.matches("<li>").count(), 1);
+    assert!(
+        card.contains("Redis 8.2.1 → Redis 8.4.0 in c000001..c000002"),
+        "{card}"
+    );
+}
+
+#[test]
+fn ten_small_steps_add_up_against_a_pinned_reference() {
+    let gate = |n: u32| synthetic::gate(n, &[("g/get", "unchanged", 1.01f64.powf(n.into()))]);
+    let mut pull_request = synthetic::gate(11, &[("g/get", "regressed", 3.0)]);
+    pull_request["gate"]["base_git"]["commit"] = json!(synthetic::hash(10));
+    let card = card((1..=10).map(gate).chain([pull_request]), "reference-g/get");
+    assert_eq!(card.matches("<li>").count(), 1);
+    assert!(
+        card.contains("against c000000") && card.contains("latest +10.5%"),
+        "{card}"
+    );
+}
