@@ -20,7 +20,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// Compares twinbench's speed with that of redis-benchmark, valkey-benchmark and sysbench.
 #[derive(Parser)]
 struct Options {
-    /// A regular expression over row ids [default: the speed rows, without the memory rows]
+    /// A regular expression over row ids [default: those under redis/ and mysql/]
     filter: Option<Regex>,
     /// Runs of each program for each row
     #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
@@ -40,7 +40,7 @@ fn positive(text: &str) -> std::result::Result<f64, &'static str> {
 
 impl Options {
     fn selects(&self, id: &str) -> bool {
-        let by_default = !id.starts_with("memory/");
+        let by_default = id.starts_with("redis/") || id.starts_with("mysql/");
         self.filter.as_ref().map_or(by_default, |f| f.is_match(id))
     }
 

@@ -10,8 +10,13 @@ use crate::{Options, Result};
 /// The length of one run.
 const SECONDS: f64 = 4.0;
 const THREADS: u64 = 4;
-const PREPARE: &str = "mysql/prepare";
 const MEMORY: &str = "memory/mysql";
+
+/// Rows that time `prepare`, and what ours alone is told in each.
+const PREPARES: [(&str, &str); 2] = [
+    ("mysql/prepare", ""),
+    ("unlogged/prepare", "--skip-binary-log"),
+];
 
 /// A script, the server's counter that rises once for each of its events, and the two targets.
 const SCRIPTS: [(&str, &str, f64, f64); 2] = [
@@ -23,7 +28,9 @@ pub fn measure(options: &Options, table: &mut Table) -> Result<()> {
     let id = |script: &str| format!("mysql/{script}");
     let mut scripts = SCRIPTS.to_vec();
     scripts.retain(|script| options.selects(&id(script.0)));
-    if scripts.is_empty() && !options.selects(PREPARE) && !options.selects(MEMORY) {
+    let mut prepares = PREPARES.to_vec();
+    prepares.retain(|row| options.selects(row.0));
+    if scripts.is_empty() && prepares.is_empty() && !options.selects(MEMORY) {
         return Ok(());
     }
     let clients = [
@@ -43,11 +50,17 @@ pub fn measure(options: &Options, table: &mut Table) -> Result<()> {
              --mysql-db=sbtest --tables=2 --table-size={rows} {rest}"
         )
     };
-    let prepare = |rows| line("oltp_read_write", rows, "--threads=2 prepare");
+    let prepare = |rows, flag| {
+        line(
+            "oltp_read_write",
+            rows,
+            &format!("--threads=2 {flag} prepare"),
+        )
+    };
 
     let rows = options.scaled(100_000);
     if !scripts.is_empty() {
-        clients[1].run(&prepare(rows))?;
+        clients[1].run(&prepare(rows, ""))?;
     }
     for (script, counter, throughput, cpu) in scripts {
         let run = |client: &Client, events| {
@@ -63,10 +76,10 @@ pub fn measure(options: &Options, table: &mut Table) -> Result<()> {
         table.speed(&id(script), &clients, &costs, Targets { throughput, cpu });
     }
 
-    let mut seed = |client: &Client, rows| -> Result<Run> {
+    let mut seed = |client: &Client, rows, flag| -> Result<Run> {
         admin.query_drop("DROP TABLE IF EXISTS sbtest1, sbtest2")?;
         admin.query_drop("RESET BINARY LOGS AND GTIDS")?;
-        let usage = client.run(&prepare(rows))?;
+        let usage = client.run(&prepare(rows, flag))?;
         let count = "SELECT (SELECT COUNT(*) FROM sbtest1) + (SELECT COUNT(*) FROM sbtest2)";
         let operations = admin.query_first(count)?.unwrap_or(0);
         if operations != 2 * rows {
@@ -74,19 +87,20 @@ pub fn measure(options: &Options, table: &mut Table) -> Result<()> {
         }
         Ok(Run { usage, operations })
     };
-    if options.selects(PREPARE) {
+    for (id, flag) in prepares {
         // Someone who prepares tables waits for the whole command, so nothing is taken off.
         let rows = options.scaled(500_000);
-        let run = |index| seed(&clients[index], rows)?.beyond(Run::default());
+        let run =
+            |index: usize| seed(&clients[index], rows, [flag, ""][index])?.beyond(Run::default());
         let costs = alternate(&clients, options.pairs, run)?;
         let targets = Targets {
             throughput: 1.5,
             cpu: None,
         };
-        table.speed(PREPARE, &clients, &costs, targets);
+        table.speed(id, &clients, &costs, targets);
     }
     if options.selects(MEMORY) {
-        let run = seed(&clients[0], options.scaled(5_000_000))?;
+        let run = seed(&clients[0], options.scaled(5_000_000), "")?;
         let work = format!("seeding {} rows", run.operations);
         table.memory(MEMORY, &work, run.usage.peak_bytes);
     }

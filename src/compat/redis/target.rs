@@ -31,7 +31,7 @@ impl Target {
                 timeout: FIRST_REPLY,
                 ..ServerSpec::stock(Store::Redis)
             };
-            let server = Pool::new(None).start(&spec);
+            let server = Pool::new(None).allow_replicas().start(&spec);
             (spec, server.map_err(|error| advise(error, &own.address))?)
         };
         let endpoint = Endpoint {

@@ -82,6 +82,17 @@ fn it_goes_on_where_config_and_info_are_forbidden() {
 }
 
 #[test]
+fn a_replica_is_measured_and_refuses_a_write_in_its_own_words() {
+    let primary = TestServer::redis(&[]);
+    let rig = Rig::new(&["--replicaof", "127.0.0.1", &primary.port.to_string()]);
+    rig.ours("-t ping_mbulk -n 10 -c 1 -q").exits(0);
+    says(
+        &rig.ours("-t set -n 10 -q").exits(1).stderr,
+        "read only replica",
+    );
+}
+
+#[test]
 fn tls_verifies_the_server_and_says_which_driver_carried_it() {
     if !have("openssl") {
         return;
