@@ -86,6 +86,37 @@ fn every_builtin_runs_checked_in_any_order_on_one_throwaway_server() {
     assert!((per_transaction - 16.0).abs() < 1e-6, "{mixed}");
 }
 
+#[test]
+fn the_server_sees_whole_operations_and_a_drained_table_is_refilled() {
+    let (sandbox, server) = (Sandbox::new(), quick_server());
+    sandbox.suite(
+        &[
+            group(
+                "write",
+                "ops = [\"oltp_write_only\"]\nclients = 1\nrows = 50",
+            ),
+            group(
+                "drain",
+                "ops = [\"oltp_delete\"]\ndepth = 2\nclients = 2\nrows = 60\noperations = 200",
+            ),
+        ]
+        .concat(),
+    );
+    let conn = &mut server.mysql_connection();
+    let record = run_on(&sandbox, &server, "write").exits(0).json();
+    let commits = status(conn, "Com_commit");
+    assert!((1..commits).contains(&count(&record["cases"][0], "operations")));
+    let seen = ["Com_update", "Com_delete", "Com_insert"].map(|name| status(conn, name));
+    assert_eq!(seen, [2 * commits, commits, commits]);
+
+    let deleted = status(conn, "Innodb_rows_deleted");
+    let record = run_on(&sandbox, &server, "drain").exits(0).json();
+    let deletes = status(conn, "Com_delete") - commits;
+    assert!((200..deletes).contains(&count(&record["cases"][0], "operations")));
+    assert_eq!(status(conn, "Innodb_rows_deleted") - deleted, deletes);
+    assert_eq!(tables(conn), [""; 0]);
+}
+
 const SCHEMA: &str = "\
 CREATE TABLE ${prefix}users (id INT PRIMARY KEY, name VARCHAR(20) UNIQUE, visits INT DEFAULT 0);
 INSERT INTO ${prefix}users (id, name)
@@ -164,37 +195,38 @@ run = ["SELECT ${key}", "INSERT INTO ${prefix}users (id) VALUES (1)"]
 }
 
 #[test]
-fn deadlocks_are_rolled_back_and_every_operation_is_committed_once() {
+fn deadlocks_are_rolled_back_retried_and_counted_apart() {
     let (sandbox, server) = (Sandbox::new(), quick_server());
     let conn = &mut server.mysql_connection();
-    conn.query_drop("CREATE TABLE pair (id INT PRIMARY KEY, n INT NOT NULL)")
-        .unwrap();
-    conn.query_drop("INSERT INTO pair VALUES (1, 0), (2, 0)")
-        .unwrap();
-    // Two clients that begin at different rows wait for each other.
+    sandbox.write(
+        "pair.sql",
+        "CREATE TABLE ${prefix}pair (id INT PRIMARY KEY, n INT); \
+         INSERT INTO ${prefix}pair VALUES (1, 0), (2, 0)",
+    );
+    // Two clients that begin at different rows wait for each other. The last step would find any
+    // half of a transaction that was kept.
     let cross = r#"
 [op.cross]
 transaction = true
-run = ["UPDATE pair SET n = n + 1 WHERE id = ${key}", "DO SLEEP(0.002)",
-       "UPDATE pair SET n = n + 1 WHERE id = 3 - ${key}"]
+run = [
+  "UPDATE ${prefix}pair SET n = n + 1 WHERE id = ${key}",
+  "SELECT SLEEP(0.005)",
+  "UPDATE ${prefix}pair SET n = n + 1 WHERE id = 3 - ${key}",
+  { run = "SELECT MAX(n) - MIN(n) FROM ${prefix}pair", expect = { equals = "0" } },
+]
 "#;
-    let keys = "ops = [\"cross\"]\nkeys = 2\nclients = 2";
+    let keys = "ops = [\"cross\"]\nkeys = 2\nclients = 2\nsetup = \"pair.sql\"";
     let batched = format!("{keys}\ndepth = 4");
     sandbox.suite(&[cross, &group("prepared", keys), &group("text", &batched)].concat());
     for driver in ["prepared", "text"] {
         let (commits, rollbacks) = (status(conn, "Com_commit"), status(conn, "Com_rollback"));
-        conn.query_drop("UPDATE pair SET n = 0").unwrap();
         let record = run_on(&sandbox, &server, driver).exits(0).json();
         let case = &record["cases"][0];
-        // The server's counts take in the warm-up too.
-        let commits = status(conn, "Com_commit") - commits;
+        // The server's counts take in the warm-up too, and one commit ends the set-up.
+        let commits = status(conn, "Com_commit") - commits - 1;
         let rollbacks = status(conn, "Com_rollback") - rollbacks;
         assert!((1..=rollbacks).contains(&count(case, "retries")), "{case}");
         assert!((1..commits).contains(&count(case, "operations")), "{case}");
-        assert_eq!(
-            conn.query::<u64, _>("SELECT n FROM pair").unwrap(),
-            [commits; 2]
-        );
         if driver == "text" {
             assert_eq!(commits % 4, 0, "a batch that was cut short is made up");
         }

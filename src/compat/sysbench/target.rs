@@ -7,10 +7,9 @@ use std::time::Duration;
 
 use super::flags::{CONNECTION, Flags};
 use crate::error::{Error, Result};
-use crate::record::{self, Provider};
 use crate::server::{Address, Endpoint, Pool, Secret, Server, ServerSpec, Source, Tls};
 use crate::store::Store;
-use crate::{cancel, console, suite};
+use crate::{cancel, compat, console, record};
 
 /// The longest wait for one reply: well above InnoDB's 50 s for a lock, which a run may ignore.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(120);
@@ -36,15 +35,7 @@ impl Target {
         if let Some(unused) = flags.given_among(CONNECTION) {
             console::warn(format_args!("a throwaway server has no use for {unused}"));
         }
-        let mut spec = ServerSpec::stock(Store::Mysql);
-        spec.any_version = true;
-        for (store, source) in suite::Options::from_env()?.sources {
-            // A URL is someone's own server, which is just what was not asked for.
-            if store == Store::Mysql && !matches!(source, Source::Url(_)) {
-                spec.source = source;
-            }
-        }
-        let server = Pool::new(provider()?).start(&spec)?;
+        let (_, server) = compat::throwaway(Store::Mysql)?;
         let mut endpoint = server.endpoint().clone();
         endpoint.timeout = REPLY_TIMEOUT;
         Ok(Self {
@@ -92,21 +83,11 @@ impl Target {
         }
         let mut spec = ServerSpec::stock(Store::Mysql);
         spec.source = Source::Url(self.endpoints[0].clone());
-        Ok(Pool::new(None).start(&spec)?.info().clone())
-    }
-}
-
-fn provider() -> Result<Option<Provider>> {
-    let text = std::env::var("TWINBENCH_PROVIDER").unwrap_or_default();
-    let named = |provider: &Provider| provider.name().eq_ignore_ascii_case(&text);
-    match [Provider::Container, Provider::Process]
-        .into_iter()
-        .find(named)
-    {
-        None if !text.is_empty() => Err(Error::usage(
-            "TWINBENCH_PROVIDER must be container or process",
-        )),
-        found => Ok(found),
+        Ok(Pool::new(None)
+            .allow_replicas()
+            .start(&spec)?
+            .info()
+            .clone())
     }
 }
 

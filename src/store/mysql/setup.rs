@@ -30,12 +30,6 @@ pub(super) struct Setup {
 impl Setup {
     pub fn new(file: &NamedFile, prefix: &str, keys: Option<u64>) -> Result<Self> {
         let name = file.name.clone();
-        if !prefix.is_empty() && !file.text.contains("${prefix}") {
-            return Err(Error::usage(format_args!(
-                "{name}: on your own server a run keeps to its own tables; begin the name of each \
-                 with ${{prefix}}"
-            )));
-        }
         let mut sql = file.text.replace("${prefix}", prefix);
         match keys {
             Some(keys) => sql = sql.replace("${keys}", &keys.to_string()),

@@ -7,7 +7,7 @@ use mysql::prelude::Queryable;
 use super::Program::Ours;
 use super::{Bench, figure};
 use crate::mysql_store::{one, status, tables};
-use crate::support::{Ran, Sandbox, run, succeed, wait_until};
+use crate::support::{Ran, Sandbox, have, run, succeed, wait_until};
 
 #[test]
 fn counts_agree_with_the_servers_own() {
@@ -128,6 +128,49 @@ fn localhost_is_the_socket_and_a_lost_connection_can_be_ignored() {
         (figure(&ran, "reconnects:"), figure(&ran, "transactions:")),
         (1.0, 150.0)
     );
+}
+
+#[test]
+fn tls_verifies_the_server_unless_told_not_to() {
+    if !have("openssl") {
+        return;
+    }
+    let mut bench = Bench::new();
+    let args = "oltp_point_select --table-size=10 --events=3";
+    bench.succeed(Ours, &format!("{args} prepare"));
+    bench
+        .conn
+        .query_drop("SET GLOBAL require_secure_transport = ON")
+        .unwrap();
+    bench.fails(&format!("{args} run"), "insecure transport");
+    // So far the server has the certificate that it made for itself.
+    bench.succeed(Ours, &format!("{args} --mysql-ssl=required run"));
+    bench.fails(&format!("{args} --mysql-ssl run"), "certificate");
+
+    for request in [
+        "-subj /CN=ca -keyout ca-key.pem -out cacert.pem",
+        "-subj /CN=server -keyout key.pem -out cert.pem -CA cacert.pem -CAkey ca-key.pem \
+         -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE",
+    ] {
+        let mut openssl = bench.sandbox.command("openssl");
+        openssl.args(["req", "-x509", "-newkey", "rsa:2048", "-nodes"]);
+        succeed(openssl.args(request.split_whitespace()));
+    }
+    let folder = bench.sandbox.path().display();
+    let reload = format!(
+        "SET GLOBAL ssl_ca = '{folder}/cacert.pem', GLOBAL ssl_cert = '{folder}/cert.pem', \
+         GLOBAL ssl_key = '{folder}/key.pem'"
+    );
+    bench.conn.query_drop(reload).unwrap();
+    bench.conn.query_drop("ALTER INSTANCE RELOAD TLS").unwrap();
+    bench.fails(
+        &format!("{args} --mysql-ssl=verify_identity run"),
+        "certificate",
+    );
+    for tls in ["on", "verify_identity --mysql-ssl-ca=cacert.pem"] {
+        let ran = bench.succeed(Ours, &format!("{args} --mysql-ssl={tls} --json run"));
+        assert_eq!(ran.json()["servers"]["mysql"]["network"], "tls");
+    }
 }
 
 #[test]
