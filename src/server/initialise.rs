@@ -88,6 +88,12 @@ fn run(program: &Program, flags: &[String], folder: &Folder) -> Result<()> {
     command.args(flags).args(as_root());
     command.current_dir(folder.path());
     Child::run(command, PATIENCE).map_err(|error| error.during("initialising a data folder"))?;
+    if !folder.data().join("mysql").is_dir() {
+        return Err(Error::failed(format_args!(
+            "{} made no data folder when asked to: is it a MySQL or MariaDB server?",
+            program.path.display()
+        )));
+    }
     // It holds the server's UUID, which each copy should make for itself.
     let _ = fs::remove_file(folder.data().join("auto.cnf"));
     Ok(())

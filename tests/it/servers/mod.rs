@@ -113,6 +113,14 @@ fn a_server_that_does_not_start_shows_the_end_of_its_log() {
 }
 
 #[test]
+fn a_program_that_is_no_server_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.suite(&format!("[mysql]\nbinary = \"true\"\n{MYSQL_GROUP}"));
+    let ran = sandbox.run(&["run"]).exits(3);
+    assert!(ran.stderr.contains("true made no data folder"), "{ran:?}");
+}
+
+#[test]
 fn a_machine_with_no_way_is_told_the_ways() {
     let sandbox = Sandbox::new();
     sandbox.suite(&format!("[redis]\nversion = \"8.99\"\n{REDIS_GROUP}"));
