@@ -41,7 +41,7 @@ pub(crate) struct Server {
 /// What has to be undone when a server is dropped.
 enum Hold {
     Throwaway(Box<dyn Running>),
-    Own(own::Visit),
+    Own(Box<own::Visit>),
 }
 
 impl Server {
@@ -111,7 +111,7 @@ pub(crate) struct Snapshot {
 
 enum Data {
     Kept(Box<dyn Launcher>),
-    Own(own::Visit),
+    Own(Box<own::Visit>),
 }
 
 impl Snapshot {

@@ -47,7 +47,7 @@ impl Visit {
             spec: spec.clone(),
             info: description.into_record(origin, &[]),
             endpoint,
-            hold: Hold::Own(self),
+            hold: Hold::Own(Box::new(self)),
         })
     }
 }
