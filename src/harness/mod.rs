@@ -7,7 +7,7 @@ mod progress;
 mod relay;
 mod sampler;
 
-use std::io::{stderr, stdout};
+use std::io::{IsTerminal, stderr, stdout};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
@@ -42,7 +42,6 @@ struct Run<'a> {
     out: &'a Path,
     criterion_home: PathBuf,
     pool: Pool,
-    provider: Option<Provider>,
     /// Servers that would not start, each with the first case that needed it.
     unavailable: Vec<(ServerSpec, String)>,
     progress: Progress,
@@ -77,7 +76,6 @@ pub(crate) fn run(
     let mut run = Run {
         progress: Progress::new(planned.collect()),
         pool: Pool::new(provider),
-        provider,
         unavailable: Vec::new(),
         record: Record::begin(Kind::Run, &suite.name),
         suite,
@@ -87,7 +85,7 @@ pub(crate) fn run(
         criterion_home,
     };
     // This exits on a flag that Criterion does not know, so it comes before anything is made.
-    let criterion = run.criterion();
+    let criterion = run.criterion()?;
     let out = (run.flags.mode == Mode::Measure)
         .then(|| OutDir::create(out))
         .transpose()?;
@@ -119,9 +117,11 @@ pub(crate) fn run(
 
 impl Run<'_> {
     /// The suite's settings go on `Criterion` itself, where its flags can beat them.
-    fn criterion(&self) -> Criterion {
+    fn criterion(&self) -> Result<Criterion> {
         let timing = &self.suite.timing;
-        let criterion = Criterion::default()
+        // It complains that gnuplot is missing, which we never use.
+        let criterion = relay::silenced(Criterion::default)
+            .context("starting Criterion")?
             .plotting_backend(PlottingBackend::Plotters)
             .output_directory(&self.criterion_home)
             .warm_up_time(timing.warm_up)
@@ -134,10 +134,15 @@ impl Run<'_> {
             criterion.without_plots()
         };
         if self.under_cargo {
-            criterion.configure_from_args()
-        } else {
-            criterion.with_output_color(console::wants_colour(&stderr()))
+            let criterion = criterion.configure_from_args();
+            let unwanted = stdout().is_terminal() && !console::wants_colour(&stdout());
+            return Ok(if unwanted {
+                criterion.with_output_color(false)
+            } else {
+                criterion
+            });
         }
+        Ok(criterion.with_output_color(console::wants_colour(&stderr())))
     }
 
     fn measure(&mut self, mut criterion: Criterion) -> Result<()> {
@@ -157,7 +162,7 @@ impl Run<'_> {
             && !cancel::requested()
         {
             self.progress.step("Redis against MySQL");
-            self.pool = Pool::new(self.provider);
+            self.pool.stop_all();
             let mut comparisons =
                 versus::compare(self.suite, &mut self.pool, &mut self.record.servers);
             for pair in &mut comparisons {

@@ -6,7 +6,8 @@ use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::thread::JoinHandle;
 
-use rustix::stdio::dup2_stdout;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::stdio::{dup2_stderr, dup2_stdout};
 
 pub(super) struct Relay {
     real_stdout: OwnedFd,
@@ -21,7 +22,10 @@ impl Relay {
         let thread = std::thread::Builder::new().spawn(move || {
             let mut buffer = [0; 4096];
             while let Ok(count @ 1..) = reader.read(&mut buffer) {
-                let _ = destination.write_all(&buffer[..count]);
+                if destination.write_all(&buffer[..count]).is_err() && stderr_is_closed() {
+                    // Criterion's warnings go there, and would panic too.
+                    let _ = null().map(dup2_stderr);
+                }
             }
         })?;
         dup2_stdout(writer)?;
@@ -40,4 +44,26 @@ impl Drop for Relay {
             let _ = self.thread.take().map(JoinHandle::join);
         }
     }
+}
+
+/// Runs `call` with standard error thrown away.
+pub(super) fn silenced<T>(call: impl FnOnce() -> T) -> io::Result<T> {
+    let real_stderr = io::stderr().as_fd().try_clone_to_owned()?;
+    dup2_stderr(null()?)?;
+    let result = call();
+    dup2_stderr(real_stderr)?;
+    Ok(result)
+}
+
+fn null() -> io::Result<File> {
+    File::options().write(true).open("/dev/null")
+}
+
+fn stderr_is_closed() -> bool {
+    // With no events asked for, only an error or a hang-up is reported.
+    let stderr = io::stderr();
+    poll(
+        &mut [PollFd::new(&stderr, PollFlags::empty())],
+        Some(&Timespec::default()),
+    ) == Ok(1)
 }
