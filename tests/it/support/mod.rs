@@ -1,5 +1,6 @@
 //! What the tests share: a scratch folder to run the program in, and real servers and peers.
 
+mod running;
 mod servers;
 
 use std::ffi::OsString;
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
+pub use running::Running;
 use serde_json::Value;
 pub use servers::TestServer;
 
@@ -206,4 +208,16 @@ pub fn case<'a>(record: &'a Value, id: &str) -> &'a Value {
         .iter()
         .find(|case| case["id"] == id);
     found.unwrap_or_else(|| panic!("no case {id} in {record}"))
+}
+
+/// Fails unless `record` fits the published JSON Schema.
+#[track_caller]
+pub fn assert_fits_schema(record: &Value) {
+    let schema = serde_json::from_str(include_str!("../../../docs/record.schema.json")).unwrap();
+    let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
+    compiler.add_resource("record.json", schema).unwrap();
+    let index = compiler.compile("record.json", &mut schemas).unwrap();
+    schemas
+        .validate(record, index)
+        .unwrap_or_else(|error| panic!("{error:#}"));
 }

@@ -1,0 +1,102 @@
+//! A command that a test watches and interferes with while it runs.
+
+use std::fs::{self, File};
+use std::process::{Child, Command};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::{Ran, Sandbox, wait_until};
+
+/// Dropping it kills it.
+pub struct Running {
+    child: Child,
+    output: tempfile::TempDir,
+}
+
+impl Running {
+    pub fn start(command: &mut Command) -> Self {
+        let output = tempfile::tempdir().unwrap();
+        let file = |name| File::create(output.path().join(name)).unwrap();
+        let child = command
+            .stdout(file("stdout"))
+            .stderr(file("stderr"))
+            .spawn()
+            .unwrap();
+        Self { child, output }
+    }
+
+    fn read(&self, name: &str) -> String {
+        String::from_utf8_lossy(&fs::read(self.output.path().join(name)).unwrap()).into_owned()
+    }
+
+    #[track_caller]
+    pub fn wait_for(&mut self, text: &str) {
+        wait_until(&format!("it prints {text:?}"), || {
+            let ended = self.child.try_wait().unwrap().is_some();
+            let stderr = self.read("stderr");
+            assert!(
+                !ended || stderr.contains(text),
+                "ended without {text:?}:\n{stderr}"
+            );
+            stderr.contains(text)
+        });
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    /// The processes that it started, and that those started, whose name is `name`.
+    pub fn descendants(&self, name: &str) -> Vec<Pid> {
+        let table =
+            super::succeed(Command::new("ps").args(["-A", "-o", "pid=,ppid=,comm="])).stdout;
+        let rows: Vec<Vec<_>> = table
+            .lines()
+            .map(|row| row.split_whitespace().collect())
+            .collect();
+        let (mut parents, mut found) = (vec![self.child.id().to_string()], Vec::new());
+        while let Some(parent) = parents.pop() {
+            for row in rows.iter().filter(|row| row[1] == parent) {
+                parents.push(row[0].to_owned());
+                if row[2].contains(name) {
+                    found.extend(Pid::from_raw(row[0].parse().unwrap()));
+                }
+            }
+        }
+        found
+    }
+
+    pub fn finish(mut self) -> Ran {
+        wait_until("it ends", || self.child.try_wait().unwrap().is_some());
+        Ran {
+            code: self.child.wait().unwrap().code(),
+            stdout: self.read("stdout"),
+            stderr: self.read("stderr"),
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+impl Sandbox {
+    /// Fails if a server's folder, or one of `servers`, is still there.
+    #[track_caller]
+    pub fn assert_nothing_left(&self, servers: &[Pid]) {
+        let left: Vec<_> = fs::read_dir(self.data_dir())
+            .unwrap()
+            .flatten()
+            .map(|e| e.path())
+            .collect();
+        assert!(left.iter().all(|path| !path.is_dir()), "{left:?}");
+        assert!(
+            servers
+                .iter()
+                .all(|pid| rustix::process::test_kill_process(*pid).is_err())
+        );
+    }
+}
