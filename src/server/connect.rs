@@ -93,7 +93,8 @@ impl Endpoint {
 
     /// Connects with `options`, which came from [`Self::mysql_options`].
     pub fn mysql_with(&self, options: mysql::OptsBuilder) -> Result<mysql::Conn> {
-        mysql::Conn::new(options).map_err(|error| self.unreached(mysql_error(error)))
+        mysql::Conn::new(options)
+            .map_err(|error| self.unreached(advice::mysql_greeting_error(error)))
     }
 
     fn unreached(&self, error: Error) -> Error {

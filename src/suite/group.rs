@@ -92,6 +92,11 @@ pub(super) fn cases<'a>(
     let names = names.some_items()?;
     let points = group.points(names.len(), reader.room())?;
 
+    // Each case holds its own copy.
+    let config = group.server.config.as_ref().map_or(0, |it| it.text.len());
+    let text = (script.len() + config).saturating_mul(names.len() * points.len());
+    reader.hold(text).map_err(|why| table.error(why))?;
+
     let mut ops: Vec<Found> = Vec::new();
     for node in names {
         let found = reader.catalog.find(node, setting)?;

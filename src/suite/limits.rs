@@ -10,6 +10,8 @@ use crate::units::Bytes;
 pub(super) const SUITE_BYTES: u64 = 1 << 20;
 /// A set-up script or a server's option file.
 pub(super) const FILE_BYTES: u64 = 64 << 20;
+/// Those files together, counted once for each case that uses them.
+pub(super) const HELD_BYTES: u64 = 1 << 30;
 pub(super) const CASES: usize = 10_000;
 /// Criterion cuts the parts of an id at this length, which could merge two cases.
 pub(super) const NAME_BYTES: usize = 64;

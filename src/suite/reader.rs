@@ -13,6 +13,7 @@ use crate::console;
 use crate::error::{Error, Result};
 use crate::server::{ServerSpec, Source};
 use crate::store::{Closure, Store};
+use crate::units::Bytes;
 
 const KEYS: [&str; 8] = [
     "threshold",
@@ -37,6 +38,8 @@ pub(super) struct Reader<'a> {
     /// Group names and ids, folded, with the value that gave each.
     claimed: HashMap<String, Node<'a>>,
     cases: usize,
+    /// Bytes of the named files that the cases so far hold.
+    held: u64,
 }
 
 /// The files that a suite names.
@@ -128,6 +131,7 @@ impl<'a> Reader<'a> {
             servers: [redis?, mysql?],
             claimed: HashMap::new(),
             cases: 0,
+            held: 0,
         })
     }
 
@@ -168,6 +172,18 @@ impl<'a> Reader<'a> {
     /// How many more cases the suite may have.
     pub fn room(&self) -> usize {
         limits::CASES.saturating_sub(self.cases)
+    }
+
+    /// Counts `bytes` of named files towards their limit.
+    pub fn hold(&mut self, bytes: usize) -> Result<(), String> {
+        self.held = self.held.saturating_add(bytes as u64);
+        if self.held <= limits::HELD_BYTES {
+            return Ok(());
+        }
+        let limit = Bytes(limits::HELD_BYTES);
+        Err(format!(
+            "the set-up scripts and option files, counted once a case, are past the limit of {limit}"
+        ))
     }
 
     /// The server for the group in `table`.

@@ -9,7 +9,7 @@ use crate::store::Store;
 /// that matches counts.
 type Rows = [(&'static [&'static str], &'static str)];
 
-const LOGIN: &str = "check the user and the password";
+const PACKET: &str = "raise the server's max_allowed_packet, or use a smaller payload or depth";
 const REPLICA: &str = "this is a read-only replica, so use the primary";
 const OTHER_PROTOCOL: &str = "this port speaks another protocol, or wants TLS; check the address";
 
@@ -17,7 +17,7 @@ const OTHER_PROTOCOL: &str = "this port speaks another protocol, or wants TLS; c
 const REDIS: &Rows = &[
     (&["noauth", "authentication required"], "the server wants a password, as in redis://:PASSWORD@host"),
     (&["without any password configured"], "the server has no password, so give none"),
-    (&["wrongpass", "authentication failed", "invalid password"], LOGIN),
+    (&["wrongpass", "authentication failed", "invalid password"], "check the user and the password"),
     (&["noperm", "no permissions"], "let this ACL user run that command, on the keys twinbench_*"),
     (&["'maxmemory'"], "Redis is out of memory: raise its maxmemory, or use fewer keys or a smaller payload"),
     (&["max number of clients"], "raise the server's maxclients, or use fewer clients"),
@@ -37,6 +37,7 @@ const TRANSPORT: &Rows = &[
     (&["certificaterequired"], "the server wants a client certificate, as in ?cert=FILE&key=FILE"),
     (&["corrupt message", "does not have this capability"], "this port does not speak TLS"),
     (&["out of sync", "unsupported protocol", "unexpected packet", "buf doesn't have enough data", "could not parse"], OTHER_PROTOCOL),
+    (&["larger than max_allowed_packet", "packet too large"], PACKET),
     (&["connection refused"], "nothing listens there; check the address, and that the server is running"),
     (&["failed to lookup address"], "check the host's name"),
     (&["cannot assign requested address"], "this machine has run out of ports; use fewer clients, or keep connections open"),
@@ -79,9 +80,24 @@ pub(crate) fn mysql_error(error: mysql::Error) -> Error {
     transport(Store::Mysql, &text)
 }
 
+/// Like [`mysql_error`], for an error while connecting.
+pub(super) fn mysql_greeting_error(error: mysql::Error) -> Error {
+    match error {
+        // Another protocol's first bytes read as a packet of a wild length, or out of order.
+        mysql::Error::CodecError(cause) if std::error::Error::source(&cause).is_none() => {
+            explained(
+                Store::Mysql,
+                "the greeting is not MySQL's",
+                Some(OTHER_PROTOCOL),
+            )
+        }
+        error => mysql_error(error),
+    }
+}
+
 fn mysql_advice(error: &mysql::MySqlError) -> Option<&'static str> {
     Some(match error.code {
-        1045 | 1698 => LOGIN,
+        1045 | 1698 => "check the user and the password, and whether the account requires TLS",
         1040 => "raise the server's max_connections, or use fewer clients",
         1203 | 1226 => "raise this user's max_user_connections, or use fewer clients",
         1044 | 1142 | 1143 => {
@@ -91,7 +107,7 @@ fn mysql_advice(error: &mysql::MySqlError) -> Option<&'static str> {
         1046 | 1049 => "name a database that exists, as in mysql://user@host/DATABASE",
         1290 if error.message.contains("read-only") => REPLICA,
         1792 | 1836 => REPLICA,
-        1153 => "raise the server's max_allowed_packet, or use a smaller payload or depth",
+        1153 => PACKET,
         1461 => "raise the server's max_prepared_stmt_count, or use fewer clients or tables",
         1021 | 1114 => "the server's disk is full; use fewer rows",
         1037 | 1038 | 1041 => "the server is out of memory; use fewer clients or a smaller payload",

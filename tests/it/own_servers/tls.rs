@@ -1,0 +1,95 @@
+//! Servers that accept only TLS, with certificates from an authority made for the test.
+
+use std::process::Command;
+
+use mysql::prelude::Queryable;
+
+use super::{assert_fails, measure, server_of};
+use crate::support::{TestServer, case, have, succeed};
+
+struct Certificates(tempfile::TempDir);
+
+impl Certificates {
+    /// The authorities `ca` and `stranger`, and `leaf`, which `ca` signed for 127.0.0.1 alone.
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let leaf = "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 \
+                    -addext basicConstraints=CA:FALSE";
+        for (name, more) in [("ca", ""), ("stranger", ""), ("leaf", leaf)] {
+            let args = format!(
+                "req -x509 -newkey rsa:2048 -nodes -subj /CN={name} -keyout {name}.key \
+                 -out {name}.pem {more}"
+            );
+            let mut openssl = Command::new("openssl");
+            succeed(openssl.current_dir(&folder).args(args.split_whitespace()));
+        }
+        Self(folder)
+    }
+
+    fn path(&self, name: &str) -> String {
+        self.0.path().join(name).display().to_string()
+    }
+
+    /// Checks that `url`, which ends ready for a parameter, works only where it can be verified.
+    fn assert_verified(&self, url: &str, work: &str) -> serde_json::Value {
+        let with = |ca| format!("{url}&ca={}", self.path(ca));
+        assert_fails(measure(url, work), &["certificate", "?ca=FILE"]);
+        assert_fails(measure(&with("stranger.pem"), work), &["certificate"]);
+        let misnamed = with("ca.pem").replace("127.0.0.1", "localhost");
+        assert_fails(measure(&misnamed, work), &["certificate lists"]);
+        let absent = measure(&with("absent.pem"), work);
+        assert!(
+            absent.code != Some(0) && absent.stderr.contains("absent.pem"),
+            "{absent:?}"
+        );
+
+        let ran = measure(&with("ca.pem"), work);
+        let record = ran.json();
+        assert_eq!(server_of(ran)["network"], "tls");
+        record
+    }
+}
+
+#[test]
+fn redis_over_tls_is_verified_and_says_which_driver_carried_it() {
+    if !have("openssl") {
+        return;
+    }
+    let (files, port) = (Certificates::new(), super::redis::free_port());
+    let [cert, key, ca] = ["leaf.pem", "leaf.key", "ca.pem"].map(|name| files.path(name));
+    let flags = [
+        ["--tls-port", &port],
+        ["--tls-cert-file", &cert],
+        ["--tls-key-file", &key],
+        ["--tls-ca-cert-file", &ca],
+    ];
+    let _server = TestServer::redis(flags.as_flattened());
+    let work = "op = 'get'\nkeys = 200\nclients = 2";
+    let url = format!("rediss://127.0.0.1:{port}");
+    let record = files.assert_verified(&format!("{url}?cert={cert}&key={key}"), work);
+    assert_eq!(case(&record, "g/get")["driver"], "redis-rs");
+    assert_fails(measure(&url.replace("rediss", "redis"), work), &["TLS"]);
+}
+
+#[test]
+fn mysql_over_tls_is_verified() {
+    if !have("openssl") {
+        return;
+    }
+    let files = Certificates::new();
+    let [cert, key, ca] = ["leaf.pem", "leaf.key", "ca.pem"].map(|name| files.path(name));
+    let server = TestServer::mysql(&[
+        &format!("--ssl-cert={cert}"),
+        &format!("--ssl-key={key}"),
+        &format!("--ssl-ca={ca}"),
+    ]);
+    let url = super::mysql::plain_user(&server);
+    let admin = &mut server.mysql_connection();
+    admin.query_drop("ALTER USER bench REQUIRE X509").unwrap();
+    admin
+        .query_drop("SET GLOBAL require_secure_transport = ON")
+        .unwrap();
+    let work = "op = 'oltp_point_select'\nrows = 200\nclients = 2";
+    files.assert_verified(&format!("{url}?cert={cert}&key={key}"), work);
+    assert_fails(measure(&server.url, work), &["?tls=true"]);
+}
