@@ -62,16 +62,19 @@ pub(super) fn check_op(case: &Case) -> Result<(), String> {
 
 /// Whether a command may write, and names nothing of ours.
 fn strays(words: &[Template], store: Store) -> bool {
+    !is_read(words, store) && !words.iter().flatten().any(|it| *it == Piece::Prefix)
+}
+
+pub(super) fn is_read(words: &[Template], store: Store) -> bool {
     let reads: &[&str] = match store {
         Store::Redis => &REDIS_READS,
         Store::Mysql => &SQL_READS,
     };
-    let mut pieces = words.iter().flatten();
-    let is_read = matches!(pieces.clone().next(), Some(Piece::Text(text)) if {
-        let verb = text.split_whitespace().next().unwrap_or_default();
-        reads.iter().any(|read| read.eq_ignore_ascii_case(verb))
-    });
-    !is_read && !pieces.any(|piece| *piece == Piece::Prefix)
+    let Some(Piece::Text(text)) = words.iter().flatten().next() else {
+        return false;
+    };
+    let verb = text.split_whitespace().next().unwrap_or_default();
+    reads.iter().any(|read| read.eq_ignore_ascii_case(verb))
 }
 
 /// Whether a statement would use the user's `sbtest1` in place of the one loaded for it.

@@ -1,6 +1,7 @@
 //! An operation as data: a weighted mix of built-in operations and users' scripts, or a closure.
 
-use crate::store::{Builtin, Closure};
+use super::guard;
+use crate::store::{Builtin, Closure, Store, mysql};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Op {
@@ -92,7 +93,10 @@ impl Op {
             Body::Closure(_) => true,
             Body::Mix(members) => members.iter().any(|member| match &member.action {
                 Action::Builtin(builtin) => builtin.writes,
-                Action::Script(_) => true,
+                Action::Script(script) => {
+                    let redis_reads = |step: &Step| guard::is_read(&step.words, Store::Redis);
+                    !(script.steps.iter().all(redis_reads) || mysql::only_reads(script))
+                }
             }),
         }
     }

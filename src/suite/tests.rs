@@ -147,6 +147,19 @@ fn a_command_is_split_like_a_shells_with_its_placeholders() {
 }
 
 #[test]
+fn a_script_writes_unless_every_step_plainly_reads() {
+    for (store, steps, writes) in [
+        ("redis", "'get k'", false),
+        ("redis", "['GET k', 'DEL k']", true),
+        ("mysql", "'SELECT 1'", false),
+        ("mysql", "['SELECT 1', 'CALL p()']", true),
+    ] {
+        let text = group(store, &format!("op = 'x'\n[op.x]\nrun = {steps}"));
+        assert_eq!(each(&text, |case| case.op.writes()), [writes], "{steps}");
+    }
+}
+
+#[test]
 fn closures_that_no_group_names_get_groups_of_their_own() {
     let closure = |(name, store): (&str, Store)| Closure {
         name: name.into(),

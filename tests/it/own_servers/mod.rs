@@ -68,6 +68,11 @@ fn assert_fails(ran: Ran, parts: &[&str]) {
     }
 }
 
+fn free_port() -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.local_addr().unwrap().port().to_string()
+}
+
 /// A port that greets each client with `greeting` and then says nothing more.
 fn foreign_port(greeting: &'static str) -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

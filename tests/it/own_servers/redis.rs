@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{PASSWORD, assert_fails, measure, server_of};
+use super::{PASSWORD, assert_fails, free_port, measure, server_of};
 use crate::support::{REDIS, TestServer, conda_bin};
 
 const WORK: &str = "ops = ['set', 'get', 'incr', 'lpush', 'spop', 'xadd']\nkeys = 200\nclients = 2";
@@ -105,11 +105,6 @@ fn a_replica_and_a_cluster_node_are_named() {
     assert_fails(measure(&replica.url, GET), &["read-only replica"]);
     let node = TestServer::redis(&["--cluster-enabled", "yes", "--cluster-port", &free_port()]);
     assert_fails(measure(&node.url, GET), &["cluster node"]);
-}
-
-pub(super) fn free_port() -> String {
-    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    listener.local_addr().unwrap().port().to_string()
 }
 
 #[test]

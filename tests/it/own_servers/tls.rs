@@ -55,7 +55,7 @@ fn redis_over_tls_is_verified_and_says_which_driver_carried_it() {
     if !have("openssl") {
         return;
     }
-    let (files, port) = (Certificates::new(), super::redis::free_port());
+    let (files, port) = (Certificates::new(), super::free_port());
     let [cert, key, ca] = ["leaf.pem", "leaf.key", "ca.pem"].map(|name| files.path(name));
     let flags = [
         ["--tls-port", &port],
@@ -83,7 +83,7 @@ fn mysql_over_tls_is_verified() {
         &format!("--ssl-key={key}"),
         &format!("--ssl-ca={ca}"),
     ]);
-    let url = super::mysql::plain_user(&server);
+    let url = super::mysql::plain_user(&server.url);
     let admin = &mut server.mysql_connection();
     admin.query_drop("ALTER USER bench REQUIRE X509").unwrap();
     admin
