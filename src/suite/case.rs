@@ -22,8 +22,6 @@ pub(crate) struct Suite {
     /// In the file's order, so that a group's cases are together.
     pub cases: Vec<Case>,
     pub comparisons: Vec<Comparison>,
-    /// The absolute paths of its option files, set-up scripts and server programs.
-    pub files: Vec<PathBuf>,
 }
 
 impl Suite {

@@ -91,7 +91,7 @@ pub(super) fn read_text(path: &Path, limit: u64) -> Result<String, String> {
     decode(&bytes)
 }
 
-pub(super) fn decode(bytes: &[u8]) -> Result<String, String> {
+fn decode(bytes: &[u8]) -> Result<String, String> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         let (pairs, rest) = bytes.as_chunks();
         let units: Vec<u16> = pairs.iter().copied().map(unit).collect();

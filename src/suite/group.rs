@@ -64,7 +64,7 @@ pub(super) fn cases<'a>(
         name,
         table,
         server: reader.server(store, table)?,
-        setup: table.read("setup", |it| reader.files.read(it))?.or(setup),
+        setup: table.read("setup", Node::file)?.or(setup),
         threshold: threshold.unwrap_or(reader.threshold),
         lists: Axis::ALL.into_iter().filter(is_list).collect(),
     };

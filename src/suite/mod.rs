@@ -20,7 +20,6 @@ use std::path::Path;
 
 pub(crate) use case::*;
 pub(crate) use op::*;
-pub(crate) use reader::named_files;
 pub(crate) use script::redis_words;
 
 use crate::error::{Error, Result};

@@ -2,12 +2,13 @@
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use toml::de::{DeTable, DeValue};
 
-use super::document::Document;
-use super::{limits, quantity};
+use super::document::{Document, read_text};
+use super::{NamedFile, limits, quantity};
 use crate::error::{Error, Result};
 use crate::units::Bytes;
 
@@ -157,6 +158,22 @@ impl<'a> Node<'a> {
             Some(text) => Ok(text),
             None => Err(self.expected("text in quotes")),
         }
+    }
+
+    /// The absolute form of a path that this value holds.
+    pub fn resolve(self, written: &Path) -> PathBuf {
+        self.document.resolve(written)
+    }
+
+    /// Reads the file that this value names.
+    pub fn file(self) -> Result<NamedFile> {
+        let name = self.text()?.to_owned();
+        let path = self.document.resolve(&name);
+        let text = read_text(&path, limits::FILE_BYTES).map_err(|why| {
+            let (key, path) = (self.key, path.display());
+            self.error(format_args!("the `{key}` file {path} {why}"))
+        })?;
+        Ok(NamedFile { name, text })
     }
 
     pub fn flag(self) -> Result<bool> {

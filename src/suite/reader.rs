@@ -1,11 +1,10 @@
 //! A whole suite file, from its top-level keys down.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::catalog::Catalog;
-use super::document::{self, Document};
+use super::document::Document;
 use super::group::{self, WORK_KEYS};
 use super::node::{Node, Table, fold, same};
 use super::{Body, Case, NamedFile, Options, Suite, Timing, compare, limits, servers};
@@ -30,7 +29,7 @@ const DEFAULT_THRESHOLD: f64 = 0.05;
 /// What the parts of a suite share while it is read.
 pub(super) struct Reader<'a> {
     pub catalog: Catalog<'a>,
-    pub files: Files<'a>,
+    document: &'a Document,
     pub threshold: f64,
     options: &'a Options,
     /// As the file gives them, in the order of [`Store::ALL`].
@@ -40,12 +39,6 @@ pub(super) struct Reader<'a> {
     cases: usize,
     /// Bytes of the named files that the cases so far hold.
     held: u64,
-}
-
-/// The files that a suite names.
-pub(super) struct Files<'a> {
-    document: &'a Document,
-    paths: Vec<PathBuf>,
 }
 
 pub(super) fn read(document: &Document, options: &Options) -> Result<Suite> {
@@ -68,7 +61,6 @@ pub(super) fn read(document: &Document, options: &Options) -> Result<Suite> {
     let sides = comparisons.iter().flat_map(|it| [&it.redis, &it.mysql]);
     let implicit = implicit_groups(options, cases.iter().chain(sides));
     let parsed = implicit.parse()?;
-    let mut reader: Reader = reader;
     for node in Table::new(&implicit, &parsed, 0).entries {
         for group in node.items() {
             cases.extend(reader.group(group, Some(&options.setups))?);
@@ -80,7 +72,6 @@ pub(super) fn read(document: &Document, options: &Options) -> Result<Suite> {
         timing,
         cases,
         comparisons,
-        files: std::mem::take(&mut reader.files.paths),
     };
     reader.leave_out_what_needs_settings(&mut suite);
     if suite.ids().next().is_none() {
@@ -92,40 +83,13 @@ pub(super) fn read(document: &Document, options: &Options) -> Result<Suite> {
     Ok(suite)
 }
 
-/// The relative paths that a suite's text names, without reading them. Mistakes are passed over.
-pub(crate) fn named_files(text: &str) -> Vec<PathBuf> {
-    fn collect(node: Node, paths: &mut Vec<PathBuf>) {
-        let named = |key| same(node.key, key);
-        if let Ok(path) = node.text()
-            && (named("config") || named("setup") || (named("binary") && path.contains('/')))
-        {
-            paths.push(path.into());
-        }
-        let tables = node.items().into_iter().flat_map(Node::table);
-        tables
-            .flat_map(|it| it.entries)
-            .for_each(|it| collect(it, paths));
-    }
-    let document = Document::embedded("", &document::decode(text.as_bytes()).unwrap_or_default());
-    let parsed = document.parse().unwrap_or_default();
-    let mut paths = Vec::new();
-    for node in Table::new(&document, &parsed, 0).entries {
-        collect(node, &mut paths);
-    }
-    paths.retain(|path| path.is_relative());
-    paths
-}
-
 impl<'a> Reader<'a> {
     fn new(document: &'a Document, root: &Table<'a>, options: &'a Options) -> Result<Self> {
-        let paths = Vec::new();
-        let mut files = Files { document, paths };
-        let [redis, mysql] =
-            Store::ALL.map(|it| servers::read(it, root.get(it.name()), &mut files));
+        let [redis, mysql] = Store::ALL.map(|it| servers::read(it, root.get(it.name())));
         let threshold = root.read("threshold", Node::percent)?;
         Ok(Self {
             catalog: Catalog::read(root.get("op"), &options.closures)?,
-            files,
+            document,
             threshold: threshold.unwrap_or(DEFAULT_THRESHOLD),
             options,
             servers: [redis?, mysql?],
@@ -189,14 +153,14 @@ impl<'a> Reader<'a> {
     /// The server for the group in `table`.
     pub fn server(&mut self, store: Store, table: &Table) -> Result<ServerSpec> {
         let mut spec = self.servers[store as usize].clone();
-        servers::adjust(&mut spec, table, &mut self.files)?;
+        servers::adjust(&mut spec, table)?;
         if let Some((_, source)) = self.options.sources.iter().find(|(it, _)| *it == store) {
             spec.source = source.clone();
         }
         if let Source::Url(endpoint) = &mut spec.source {
             endpoint.timeout = spec.timeout;
         }
-        spec.any_version = self.files.document.path.is_none() && !self.options.exact_versions;
+        spec.any_version = self.document.path.is_none() && !self.options.exact_versions;
         Ok(spec)
     }
 
@@ -239,31 +203,6 @@ impl<'a> Reader<'a> {
                 }
             }
         }
-    }
-}
-
-impl Files<'_> {
-    pub fn resolve(&self, written: &Path) -> PathBuf {
-        self.document.resolve(written)
-    }
-
-    /// Lists a file as part of the suite, and gives its absolute path.
-    pub fn note(&mut self, written: &Path) -> PathBuf {
-        let path = self.resolve(written);
-        if !self.paths.contains(&path) {
-            self.paths.push(path.clone());
-        }
-        path
-    }
-
-    pub fn read(&mut self, node: Node) -> Result<NamedFile> {
-        let name = node.text()?.to_owned();
-        let path = self.note(Path::new(&name));
-        let text = document::read_text(&path, limits::FILE_BYTES).map_err(|why| {
-            let (key, path) = (node.key, path.display());
-            node.error(format_args!("the `{key}` file {path} {why}"))
-        })?;
-        Ok(NamedFile { name, text })
     }
 }
 

@@ -4,7 +4,6 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::node::{Node, Table};
-use super::reader::Files;
 use crate::error::{Error, Result};
 use crate::server::{Endpoint, ServerSpec, Source};
 use crate::store::Store;
@@ -15,7 +14,7 @@ const KEYS: [&str; 7] = [
 const WAYS: [&str; 4] = ["version", "image", "binary", "url"];
 
 /// The server that a suite's table asks for.
-pub(super) fn read(store: Store, node: Option<Node>, files: &mut Files) -> Result<ServerSpec> {
+pub(super) fn read(store: Store, node: Option<Node>) -> Result<ServerSpec> {
     let mut spec = ServerSpec::stock(store);
     let Some(node) = node else { return Ok(spec) };
     let table = node.table()?;
@@ -28,17 +27,17 @@ pub(super) fn read(store: Store, node: Option<Node>, files: &mut Files) -> Resul
                 store.title()
             )));
         }
-        spec.source = source(store, way, node, files)?;
+        spec.source = source(store, way, node)?;
     }
     spec.timeout = table
         .read("timeout", Node::duration)?
         .unwrap_or(spec.timeout);
-    adjust(&mut spec, &table, files)?;
+    adjust(&mut spec, &table)?;
     Ok(spec)
 }
 
 /// Adds the `args` of `table` to the server's, and puts its `config` in place of the server's.
-pub(super) fn adjust(spec: &mut ServerSpec, table: &Table, files: &mut Files) -> Result<()> {
+pub(super) fn adjust(spec: &mut ServerSpec, table: &Table) -> Result<()> {
     if let (Source::Url(_), Some(node)) = (&spec.source, table.get("args").or(table.get("config")))
     {
         return Err(node.error(format_args!(
@@ -49,7 +48,7 @@ pub(super) fn adjust(spec: &mut ServerSpec, table: &Table, files: &mut Files) ->
     spec.args
         .extend(table.read("args", args)?.unwrap_or_default());
     if let Some(node) = table.get("config") {
-        spec.config = Some(files.read(node)?);
+        spec.config = Some(node.file()?);
     }
     Ok(())
 }
@@ -69,7 +68,7 @@ fn args(node: Node) -> Result<Vec<String>> {
     Ok(args)
 }
 
-fn source(store: Store, way: &str, node: Node, files: &mut Files) -> Result<Source> {
+fn source(store: Store, way: &str, node: Node) -> Result<Source> {
     match way {
         "version" => {
             let version = node.raw()?.trim().to_owned();
@@ -83,12 +82,12 @@ fn source(store: Store, way: &str, node: Node, files: &mut Files) -> Result<Sour
         }
         "image" => Ok(Source::Image(node.text()?.to_owned())),
         "binary" => Ok(Source::Binary(match node.text()? {
-            path if path.contains('/') => files.note(Path::new(path)),
+            path if path.contains('/') => node.resolve(Path::new(path)),
             name => name.into(),
         })),
         _ => {
             let mut endpoint = Endpoint::parse(store, node.text()?).map_err(|it| node.error(it))?;
-            endpoint.resolve_paths(|path| files.resolve(path));
+            endpoint.resolve_paths(|path| node.resolve(path));
             Ok(Source::Url(endpoint))
         }
     }

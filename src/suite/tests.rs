@@ -202,16 +202,6 @@ fn redis_over_tls_gets_the_driver_that_can_carry_it() {
 }
 
 #[test]
-fn a_suites_files_can_be_listed_without_reading_them() {
-    let text = "redis.binary = 'bin/r'\nmysql = { binary = 'mysqld', config = 'my.cnf' }\n\
-                [[compare]]\nmysql.setup = 'a b.sql'\nredis.config = '/etc/r.conf'";
-    assert_eq!(
-        named_files(text),
-        ["bin/r", "my.cnf", "a b.sql"].map(Path::new)
-    );
-}
-
-#[test]
 fn smoke_touches_every_group_of_default_and_full_every_operation() {
     let groups = |name| {
         let mut groups: Vec<_> = named(name).cases.into_iter().map(|it| it.group).collect();
