@@ -50,8 +50,12 @@ pub(crate) fn each_record(
     mut visit: impl FnMut(&Path, Record) -> ControlFlow<()>,
 ) -> Result<Vec<Skipped>> {
     let mut skipped = Vec::new();
+    // An interrupted run still ends by writing its report.
+    let is_winding_up = cancel::requested();
     for path in record_files(runs)? {
-        cancel::check()?;
+        if !is_winding_up {
+            cancel::check()?;
+        }
         match read(&path).map(|record| visit(&path, record)) {
             Ok(ControlFlow::Break(())) => break,
             Ok(ControlFlow::Continue(())) => {}

@@ -67,7 +67,9 @@ impl History {
     pub fn add(&mut self, record: &Record) {
         let run = self.runs.len();
         let machine = machine_kind(&record.environment);
-        for case in record.cases.iter().filter(|c| c.status == CaseStatus::Ok) {
+        let sides = record.comparisons.iter().flat_map(|c| [&c.redis, &c.mysql]);
+        let cases = record.cases.iter().chain(sides);
+        for case in cases.filter(|c| c.status == CaseStatus::Ok) {
             let server = case
                 .server
                 .as_ref()

@@ -286,8 +286,8 @@ pub(super) fn p99_with_change(case: &Case) -> String {
     let base = case.gate.as_ref().and_then(|gate| gate.base_latency_ns);
     match p99.zip(base.filter(|base| base.p99 > 0)) {
         Some((now, base)) => {
-            let percent = (now as f64 / base.p99 as f64 - 1.0) * 100.0;
-            format!("{} ({percent:+.0}%)", words::nanos(p99))
+            let percent = ((now as f64 / base.p99 as f64 - 1.0) * 100.0).round() as i64;
+            format!("{} ({percent:+}%)", words::nanos(p99))
         }
         None => words::nanos(p99),
     }

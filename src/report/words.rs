@@ -70,7 +70,10 @@ pub(super) fn qualifier(case: &Case) -> Option<String> {
     match case.verdict? {
         _ if is_accepted(case) => Some("accepted".to_owned()),
         Verdict::Unchanged => Some(format!("≤ {}", change(case.time_ratio?.high))),
-        Verdict::Inconclusive => Some(format!("≥ {}", percent(case.gate.as_ref()?.detectable?))),
+        Verdict::Inconclusive => Some(format!(
+            "sees ≥ {}",
+            percent(case.gate.as_ref()?.detectable?)
+        )),
         _ => None,
     }
 }

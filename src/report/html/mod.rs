@@ -163,12 +163,18 @@ impl View<'_> {
     }
 
     fn label(&self) -> String {
-        let kind = if self.is_gate() { "Gate" } else { "Run" };
-        format!(
-            "{kind}: {}, {}",
-            self.record.suite,
-            words::plural(self.cases.len(), "case")
-        )
+        let record = self.record;
+        match &record.gate {
+            Some(gate) if gate.shard.is_some() => "Shard of a gate".to_owned(),
+            Some(gate) if gate.passed => "Gate passed".to_owned(),
+            Some(_) => "Gate failed".to_owned(),
+            None if record.cases.is_empty() => format!("Run of {}", record.suite),
+            None => format!(
+                "Run of {}, {}",
+                record.suite,
+                words::plural(record.cases.len(), "case")
+            ),
+        }
     }
 }
 

@@ -28,6 +28,7 @@ impl Unit {
     pub fn label(self, value: f64) -> String {
         let text = match self {
             Self::Count => Count(value).to_string(),
+            Self::Nanos if value == 0.0 => "0".to_owned(),
             Self::Nanos => Nanos(value).to_string(),
             Self::Bytes => Bytes(value as u64).to_string(),
             Self::Change if (value - 1.0).abs() < 1e-9 => "0%".to_owned(),

@@ -34,7 +34,9 @@ pub(super) struct Event {
     /// `slower`, `faster` or `server`.
     pub kind: &'static str,
     pub text: String,
-    pub is_recent: bool,
+    is_recent: bool,
+    /// Of a step, on the log scale.
+    size: f64,
     place: f64,
 }
 
@@ -71,7 +73,7 @@ impl Trends {
         sorts.into_iter().filter_map(link).collect()
     }
 
-    /// Cases whose latest step is a recent slowdown.
+    /// Cases whose latest step is a recent slowdown, the largest first.
     pub fn news(&self) -> Vec<(&Card, &Event)> {
         let cards = self.reference.iter().chain(&self.absolute);
         let latest = cards.filter_map(|card| {
@@ -80,9 +82,11 @@ impl Trends {
                 card.events.iter().rfind(|event| event.kind != "server")?,
             ))
         });
-        latest
-            .filter(|(_, event)| event.kind == "slower" && event.is_recent)
-            .collect()
+        let mut news: Vec<_> = latest
+            .filter(|(_, e)| e.kind == "slower" && e.is_recent)
+            .collect();
+        news.sort_by(|a, b| b.1.size.total_cmp(&a.1.size));
+        news
     }
 }
 
@@ -202,6 +206,7 @@ fn events(line: &Line, runs: &[Run], places: &HashMap<usize, f64>, sort: Sort) -
             "{what} {}",
             between(&runs[points[at - 1].run], &runs[points[at].run])
         ),
+        size: 0.0,
         is_recent: points.len() - at <= RECENT,
         place: places[&points[at].run] - 0.5,
     };
@@ -211,11 +216,11 @@ fn events(line: &Line, runs: &[Run], places: &HashMap<usize, f64>, sort: Sort) -
             Sort::Reference => ("time per operation", change.ratio > 1.0),
         };
         let kind = if is_slower { "slower" } else { "faster" };
-        event(
-            change.at,
-            kind,
-            format!("{figure} {}", words::change(change.ratio)),
-        )
+        let what = format!("{figure} {}", words::change(change.ratio));
+        Event {
+            size: change.ratio.ln().abs(),
+            ..event(change.at, kind, what)
+        }
     });
     let upgrades = (1..points.len()).filter(|&at| points[at - 1].server != points[at].server);
     let upgrade = |at: usize| {

@@ -78,7 +78,7 @@ fn a_gates_table_is_worst_first_and_qualifies_its_verdicts() {
     let expected = [
         "g/slow regressed 1.250 (1.23–1.27) 80.0k 1.25 ms (+25%)",
         "g/meant regressed accepted 2.000 (1.96–2.04) 50.0k 2.00 ms (+100%)",
-        "g/unsure inconclusive ≥ 12% 1.040 (1.02–1.06) 96.2k 1.04 ms (+4%)",
+        "g/unsure inconclusive sees ≥ 12% 1.040 (1.02–1.06) 96.2k 1.04 ms (+4%)",
         "g/same unchanged ≤ +3.0% 1.010 (0.99–1.03) 99.0k 1.01 ms (+1%)",
     ];
     assert_eq!(rows, expected);
