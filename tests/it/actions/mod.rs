@@ -1,6 +1,8 @@
 //! `twinbench init`, and the workflows and the action that go with it.
 
 mod init;
+mod runner;
+mod workflows;
 
 use std::path::{Path, PathBuf};
 
