@@ -22,6 +22,9 @@ const MAX_RETRIES: u32 = 100;
 /// The server cannot prepare this kind of statement, as with `BEGIN`.
 const UNPREPARABLE: u16 = 1295;
 
+/// The most that the protocol allows, in bytes.
+const MAX_PACKET: usize = 1 << 30;
+
 /// The C client library's codes for a lost connection.
 const CONNECTION_LOST: [u16; 2] = [2006, 2013];
 
@@ -254,6 +257,9 @@ fn open(
         .mysql_options()?
         // The crate closes a statement that falls out of its cache, even one still in use.
         .stmt_cache_size(plan.statements.len() + 1)
+        // By default the crate applies the server's limit to replies too, which the server does not.
+        // For text it stays, since a server hangs up on too long a query and may not say why.
+        .max_allowed_packet((protocol == Protocol::Prepared).then_some(MAX_PACKET))
         // An update that happens to write what the row holds has still found its row.
         .additional_capabilities(CapabilityFlags::CLIENT_FOUND_ROWS);
     let mut conn = endpoint.mysql_with(options)?;
