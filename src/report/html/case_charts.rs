@@ -77,7 +77,8 @@ fn latency(case: &Case) -> Result<Option<Chart>> {
     );
     let y = Scale::log("latency (log)", Unit::Nanos, heights(&series));
     let title = match case.latency_kind {
-        LatencyKind::ClosedLoop => "Latency of a round trip",
+        LatencyKind::ClosedLoop if case.depth > 1 => "Latency of a batch",
+        LatencyKind::ClosedLoop => "Latency of an operation",
         LatencyKind::OpenLoop => "Latency from when a request was due",
     };
     Chart::new(title, x, y, series, &[]).map(Some)

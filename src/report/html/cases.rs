@@ -10,6 +10,7 @@ use super::{anchor, case_charts, encode, groups};
 use crate::error::Result;
 use crate::record::{Axis, Case, Record};
 use crate::report::{summary, words};
+use crate::store::Store;
 use crate::units::{Bytes, Count, Nanos};
 
 pub(super) struct Row<'a> {
@@ -149,6 +150,10 @@ impl Judged {
 }
 
 fn facts(record: &Record, case: &Case) -> Vec<(&'static str, String)> {
+    let data = match case.store {
+        Store::Redis => "keys",
+        Store::Mysql => "rows",
+    };
     let mut work = vec![
         words::plural(case.clients as usize, "client"),
         format!("depth {}", case.depth),
@@ -159,9 +164,13 @@ fn facts(record: &Record, case: &Case) -> Vec<(&'static str, String)> {
     );
     work.extend(
         case.keys
-            .map(|keys| format!("{} keys", Unit::Count.label(keys as f64))),
+            .map(|keys| format!("{} {data}", Unit::Count.label(keys as f64))),
     );
-    work.extend(case.distribution.clone());
+    work.extend(
+        case.distribution
+            .iter()
+            .map(|name| format!("{name} distribution")),
+    );
     work.extend(
         case.rate
             .map(|rate| format!("{}/s offered", Count(rate as f64))),
@@ -195,7 +204,7 @@ fn facts(record: &Record, case: &Case) -> Vec<(&'static str, String)> {
         ),
         (
             "Operations",
-            ran.then(|| format!("{operations}, with {misses} misses and {retries} retries")),
+            ran.then(|| format!("{operations} (misses: {misses}, retries: {retries})")),
         ),
         (
             "Queries",

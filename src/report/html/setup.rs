@@ -114,7 +114,11 @@ fn tables(run: &Run, before: Option<&Run>) -> Vec<Table> {
 fn compare(title: String, now: Facts, before: Option<Facts>) -> Table {
     let value = |facts: &Facts, name: &str| {
         let fact = facts.iter().find(|fact| fact.0 == name);
-        fact.map_or("(not set)".to_owned(), |fact| fact.1.clone())
+        match fact {
+            None => "(not set)".to_owned(),
+            Some((_, value)) if value.is_empty() => "(empty)".to_owned(),
+            Some((_, value)) => value.clone(),
+        }
     };
     let names = distinct(
         now.iter()

@@ -33,7 +33,8 @@ pub(super) struct Event {
     pub letter: char,
     /// `slower`, `faster` or `server`.
     pub kind: &'static str,
-    pub text: String,
+    pub what: String,
+    pub when: String,
     is_recent: bool,
     /// Of a step, on the log scale.
     size: f64,
@@ -128,6 +129,8 @@ fn card(id: &str, trend: &Trend, runs: &[Run], sort: Sort) -> Result<Card> {
         .flat_map(|l| events(l, runs, &places, sort))
         .collect();
     events.sort_by(|a, b| a.place.total_cmp(&b.place));
+    // Each kind of machine meets the same upgrade in its own next run.
+    events.dedup_by(|later, first| later.kind == "server" && later.what == first.what);
     events.drain(..events.len().saturating_sub(MOST_EVENTS));
     let mut rules = Vec::new();
     let mut letters = 'A'..;
@@ -202,10 +205,8 @@ fn events(line: &Line, runs: &[Run], places: &HashMap<usize, f64>, sort: Sort) -
     let event = |at: usize, kind, what: String| Event {
         letter: char::default(),
         kind,
-        text: format!(
-            "{what} {}",
-            between(&runs[points[at - 1].run], &runs[points[at].run])
-        ),
+        what,
+        when: between(&runs[points[at - 1].run], &runs[points[at].run]),
         size: 0.0,
         is_recent: points.len() - at <= RECENT,
         place: places[&points[at].run] - 0.5,
