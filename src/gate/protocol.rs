@@ -39,7 +39,11 @@ pub(super) enum Request {
     /// Runs the open case for at least this long. Gives a [`Slice`].
     Run { nanos: u64, warm_up: bool },
     /// Closes the open case. Gives a [`record::Case`] with its figures over all blocks so far.
-    Close,
+    Close {
+        /// Removes the server too, which spares tidying its data.
+        #[serde(default)]
+        stop: bool,
+    },
     /// Removes the server.
     Stop,
     /// Ends the worker. There is no reply.

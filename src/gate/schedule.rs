@@ -94,7 +94,7 @@ fn in_turns(sides: &mut Sides, trial: &mut Trial, time: Duration) -> Result<()> 
             Ok(Duration::from_nanos(slice.elapsed_ns))
         })?;
     }
-    trial.observe(totals, sides.both(&Request::Close)?)
+    trial.observe(totals, sides.both(&Request::Close { stop: false })?)
 }
 
 /// Each side works without a break, so that it cannot catch up while the other is timed. Its
@@ -106,8 +106,7 @@ fn in_stretches(sides: &mut Sides, trial: &mut Trial) -> Result<()> {
         let worker = &mut sides.workers[side];
         run_for(worker, pace::STRETCH_WARM_UP, true)?;
         totals[side] = run_for(worker, trial.stretch, false)?;
-        figures[side] = worker.call(&Request::Close)?;
-        worker.call::<()>(&Request::Stop)?;
+        figures[side] = worker.call(&Request::Close { stop: true })?;
     }
     trial.observe(totals, figures)
 }

@@ -61,7 +61,7 @@ impl Session {
             Request::Start { case } => self.start(&case).map(|()| Value::Null),
             Request::Open { case, seed } => self.open(&case, seed).map(|()| Value::Null),
             Request::Run { nanos, warm_up } => self.run(nanos, warm_up).map(|a| json!(a)),
-            Request::Close => self.close().map(|a| json!(a)),
+            Request::Close { stop } => self.close(stop).map(|a| json!(a)),
             Request::Stop | Request::Quit => {
                 self.stop();
                 Ok(Value::Null)
@@ -168,10 +168,17 @@ impl Session {
         })
     }
 
-    fn close(&mut self) -> Result<record::Case> {
+    fn close(&mut self, stop: bool) -> Result<record::Case> {
         let open = self.open.take().ok_or_else(nothing_open)?;
         let threads = open.workload.threads();
-        open.workload.close()?;
+        if stop && self.server.as_ref().is_some_and(Server::is_throwaway) {
+            open.workload.abandon();
+        } else {
+            open.workload.close()?;
+        }
+        if stop {
+            self.stop();
+        }
         let (total, points) = self.totals.entry(open.case.id.clone()).or_default();
         total.merge(&open.measured);
         points.push(Point::of(&open.measured));

@@ -60,9 +60,10 @@ impl Side {
         std::thread::Builder::new()
             .spawn(move || listen(output, &sender))
             .context("starting a thread")?;
-        let version = side.line().map_err(|error| {
-            error.during("no worker answered (a bench target's main must hand over to twinbench)")
-        })?;
+        let version = side.line();
+        cancel::check()?;
+        let hint = "no worker answered (a bench target's main must call twinbench::Bench::run)";
+        let version = version.map_err(|error| error.during(hint))?;
         if version != VERSION.to_string() {
             return Err(Error::failed(format_args!(
                 "the {name} speaks version {version} of the worker protocol, and this twinbench \

@@ -85,7 +85,10 @@ fn a_server_that_never_replies_is_a_time_out() {
     let sandbox = sides(&suite(FAST), &suite("BLPOP nothing 0"));
     let record = gate(&sandbox, &[]).exits(3).json();
     let error = record["cases"][0]["error"].as_str().unwrap();
-    assert!(error.starts_with("candidate: ") && error.contains("3"), "{error}");
+    assert!(
+        error.starts_with("candidate: ") && error.contains("3"),
+        "{error}"
+    );
     assert!(is_clean(&sandbox));
 }
 
