@@ -69,7 +69,7 @@ impl Lab {
         if !output.status.success() {
             return Err(String::from_utf8_lossy(&output.stderr).into());
         }
-        Ok(String::from_utf8(output.stdout)?)
+        Ok(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
     }
 
     /// A `[redis]` table whose server loses `percent` of its busy time, `stall_ms` at a time.

@@ -86,7 +86,7 @@ fn a_server_that_never_replies_is_a_time_out() {
     let record = gate(&sandbox, &[]).exits(3).json();
     let error = record["cases"][0]["error"].as_str().unwrap();
     assert!(
-        error.starts_with("candidate: ") && error.contains("3"),
+        error.starts_with("candidate: ") && error.contains("timed out"),
         "{error}"
     );
     assert!(is_clean(&sandbox));
