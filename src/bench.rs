@@ -122,11 +122,10 @@ impl Bench {
         connect: impl Fn(&str) -> Result<S, E> + 'static,
         operation: impl Fn(&mut S, &mut Input) -> Result<T, F> + Send + Sync + 'static,
     ) -> Self {
-        let operation: Arc<Operation<S>> =
-            Arc::new(move |state, input| match operation(state, input) {
-                Ok(value) => Ok(drop(std::hint::black_box(value))),
-                Err(error) => Err(error.to_string()),
-            });
+        let operation: Arc<Operation<S>> = Arc::new(move |state, input| {
+            std::hint::black_box(operation(state, input).map_err(|error| error.to_string())?);
+            Ok(())
+        });
         let connect = move |case: &Case, server: &Server, seed| {
             let (url, password) = (server.endpoint().url(store), &server.endpoint().password);
             let client = |number| {

@@ -19,7 +19,6 @@
 //!         .run()
 //! }
 //! ```
-#![allow(dead_code)]
 
 mod bench;
 mod cancel;

@@ -1,6 +1,5 @@
 //! A suite after validation.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use regex::Regex;
@@ -16,8 +15,6 @@ use crate::store::Store;
 pub(crate) struct Suite {
     /// A built-in's name, or the path as it was given.
     pub name: String,
-    /// `None` for a built-in suite.
-    pub path: Option<PathBuf>,
     pub timing: Timing,
     /// In the file's order, so that a group's cases are together.
     pub cases: Vec<Case>,

@@ -217,6 +217,13 @@ impl Group<'_, '_> {
         };
         let distribution = |node: Node| node.choice(&Distribution::ALL, Distribution::name);
         let distribution = table.read("distribution", distribution)?;
+        if found.op.name == "oltp_delete"
+            && distribution.is_some_and(|d| d != Distribution::Uniform)
+        {
+            return Err(table.error(
+                "oltp_delete deletes each row once, so its distribution can only be \"uniform\"",
+            ));
+        }
 
         let value = |axis: &Axis| Some((*axis, point[*axis as usize]?));
         let mut listed = self.lists.iter().filter_map(value);

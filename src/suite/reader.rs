@@ -68,7 +68,6 @@ pub(super) fn read(document: &Document, options: &Options) -> Result<Suite> {
     }
     let mut suite = Suite {
         name: document.name.clone(),
-        path: document.path.clone(),
         timing,
         cases,
         comparisons,

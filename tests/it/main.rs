@@ -1,8 +1,6 @@
 //! Tests of the built program and the public library, against real servers. They are one binary
 //! because linking it is most of the cost of building it.
 
-#![allow(dead_code, unused_imports)]
-
 mod actions;
 mod bench_target;
 mod compat_redis;

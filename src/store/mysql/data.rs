@@ -12,8 +12,8 @@ use super::oltp::BULK_ROWS;
 use super::setup::Setup;
 use super::{Oltp, only_reads};
 use crate::cancel;
-use crate::error::{Error, Result};
-use crate::load::{Distribution, Upkeep};
+use crate::error::Result;
+use crate::load::Upkeep;
 use crate::seed::{self, Admin, Layout, Loader, Sbtest, Table, quoted};
 use crate::server::{Endpoint, Server};
 use crate::store::{self, Builtin};
@@ -66,11 +66,6 @@ impl Data {
             .iter()
             .filter_map(|b| Oltp::named(b.name))
             .collect();
-        if oltp.contains(&Oltp::Delete) && case.distribution != Distribution::Uniform {
-            return Err(Error::usage(
-                "oltp_delete deletes each row once, so its distribution can only be \"uniform\"",
-            ));
-        }
         let (prefix, rows) = (server.prefix(), case.keys.unwrap_or(DEFAULT_ROWS));
         let count = case.tables.max(1);
         // Users' code knows the tables by their plain names.

@@ -227,7 +227,7 @@ mod tests {
                 batch.renew(size);
                 let packed = |_| {
                     let (_, member) = chooser.next(&plan);
-                    chooser.to_cmd(&member.commands[0]).get_packed_command()
+                    chooser.command(&member.commands[0]).get_packed_command()
                 };
                 let expected: Vec<u8> = (0..size).flat_map(packed).collect();
                 assert_eq!(batch.sendable(), expected, "{line}");

@@ -123,7 +123,7 @@ impl Data {
                 let mut pipeline = redis::pipe();
                 for key in first..(first + chunk).min(count + 1) {
                     chooser.key = key;
-                    pipeline.add_command(chooser.to_cmd(&words));
+                    pipeline.add_command(chooser.command(&words));
                 }
                 pipeline.exec(&mut connection).map_err(first_error)?;
             }

@@ -51,7 +51,7 @@ impl Client for Ordinary {
             let (_, member) = self.chooser.next(&self.plan);
             checks.extend(&member.checks);
             for words in &member.commands {
-                let command = self.chooser.to_cmd(words);
+                let command = self.chooser.command(words);
                 if size == 1 && (member.commands.len() == 1 || member.style == Style::InTurn) {
                     values.push(command.query(connection).map_err(redis_error)?);
                 } else {

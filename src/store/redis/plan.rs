@@ -205,8 +205,8 @@ impl Chooser {
         write_padded(number, place);
     }
 
-    /// Appends `words` to a command of the `redis` crate.
-    pub fn to_cmd(&mut self, words: &[Word]) -> redis::Cmd {
+    /// `words` as a command of the `redis` crate.
+    pub fn command(&mut self, words: &[Word]) -> redis::Cmd {
         let (mut cmd, mut argument) = (redis::Cmd::new(), Vec::new());
         for word in words {
             argument.clear();

@@ -69,7 +69,8 @@ pub fn skip(reason: &str) -> bool {
     assert!(std::env::var("CI").as_deref() != Ok("true"), "{reason}");
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
     // Written directly, because the test runner hides `eprintln!` from a test that passes.
-    writeln!(std::io::stderr(), "skipped {test}: {reason}").unwrap();
+    let line = format!("skipped {test}: {reason}\n");
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
     false
 }
 
