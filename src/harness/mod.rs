@@ -4,11 +4,10 @@ mod flags;
 mod groups;
 mod pages;
 mod progress;
-mod relay;
+mod redirect;
 mod sampler;
 
 use std::io::{IsTerminal, stderr, stdout};
-use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 use criterion::{Criterion, PlottingBackend};
@@ -16,7 +15,7 @@ use criterion::{Criterion, PlottingBackend};
 pub(crate) use flags::Flags;
 use flags::Mode;
 use progress::Progress;
-use relay::Relay;
+use redirect::{Redirect, Stream};
 
 use crate::error::{Context, Error, Result, Status};
 use crate::record::{CaseStatus, Kind, OutDir, Provider, Record};
@@ -26,6 +25,8 @@ use crate::{cancel, console, report, versus};
 
 const NO_VERDICT: &str = "Criterion's \"change\" compares runs made at different times and is no \
                           verdict; use `twinbench gate`.";
+
+const REDIRECTING: &str = "redirecting Criterion's output";
 
 /// Who asked for the run.
 pub(crate) enum Caller {
@@ -120,8 +121,10 @@ impl Run<'_> {
     fn criterion(&self) -> Result<Criterion> {
         let timing = &self.suite.timing;
         // It complains that gnuplot is missing, which we never use.
-        let criterion = relay::silenced(Criterion::default)
-            .context("starting Criterion")?
+        let silence = Redirect::silence(Stream::Err).context(REDIRECTING)?;
+        let criterion = Criterion::default();
+        drop(silence);
+        let criterion = criterion
             .plotting_backend(PlottingBackend::Plotters)
             .output_directory(&self.criterion_home)
             .warm_up_time(timing.warm_up)
@@ -146,17 +149,18 @@ impl Run<'_> {
     }
 
     fn measure(&mut self, mut criterion: Criterion) -> Result<()> {
-        let relay = if self.under_cargo {
-            Relay::to(stdout().as_fd())
+        let errors = Redirect::shield(Stream::Err).context(REDIRECTING)?;
+        let output = if self.under_cargo {
+            Redirect::shield(Stream::Out)
         } else {
-            Relay::to(stderr().as_fd())
+            Redirect::to(Stream::Out, stderr())
         };
-        let relay = relay.context("redirecting Criterion's output")?;
+        let output = output.context(REDIRECTING)?;
         self.groups(&mut criterion);
         if !cancel::requested() && !self.suite.cases.is_empty() {
             criterion.final_summary();
         }
-        drop(relay);
+        drop((output, errors));
         if self.flags.mode == Mode::Measure
             && !self.suite.comparisons.is_empty()
             && !cancel::requested()
