@@ -28,8 +28,9 @@ pub(crate) struct Feed {
 struct State {
     leg: Leg,
     tally: Tally,
-    /// How late the latest batch was. The next leg starts as far behind, so that a stall is charged
-    /// to every request that it delayed even where a sample ends in between.
+    /// How overdue the next batch was when a client first came free for it. The next leg starts as
+    /// far behind, so that a stall is charged to every request that it delayed even where a sample
+    /// ends in between.
     lag: Duration,
 }
 
@@ -42,6 +43,8 @@ struct Leg {
     issued: u64,
     rounds: Vec<u32>,
     initial_lag: Duration,
+    /// The value of `issued` when the lag was last taken.
+    lag_noted_at: Option<u64>,
     start: Option<Instant>,
     end: Option<Instant>,
 }
@@ -89,6 +92,11 @@ impl Feed {
             let on_time = start + offset;
             on_time.checked_sub(leg.initial_lag).unwrap_or(on_time)
         });
+        if let Some(due) = due
+            && leg.lag_noted_at.replace(leg.issued) != Some(leg.issued)
+        {
+            state.lag = now - due;
+        }
         let mut size = u64::from(self.shape.depth).min(leg.room - leg.issued);
         if leg.rounds[client as usize] >= leg.stop.min_rounds {
             let sending = due.map_or(now, |due| due.max(now));
@@ -105,9 +113,6 @@ impl Feed {
         leg.issued += size;
         let rounds = &mut leg.rounds[client as usize];
         *rounds = rounds.saturating_add(1);
-        if let Some(due) = due {
-            state.lag = now - due;
-        }
         let size = size as u32;
         Some(Ticket { size, due })
     }

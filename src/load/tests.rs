@@ -97,6 +97,25 @@ fn a_stall_is_charged_to_the_requests_of_the_next_sample_too() {
 }
 
 #[test]
+fn a_stall_that_outlasts_a_slice_is_charged_to_the_next_one() {
+    let mut stall = Duration::from_millis(300);
+    let mut workload = workload((1, 1, Some(1000)), NoUpkeep, move |_| {
+        std::thread::sleep(std::mem::take(&mut stall));
+        Ok(())
+    });
+    let time = Some(Duration::from_millis(10));
+    let stalled = workload
+        .run(Stop {
+            time,
+            ..Stop::default()
+        })
+        .unwrap();
+    assert_eq!(stalled.tally.operations, 1);
+    let next = workload.run(Stop::exactly(50)).unwrap();
+    assert!(next.tally.latencies.min() > 245_000_000);
+}
+
+#[test]
 fn a_fixed_rate_is_never_exceeded() {
     let mut workload = workload((4, 1, Some(100)), NoUpkeep, |_| Ok(()));
     assert!(workload.run(Stop::exactly(3)).unwrap().throughput() < 100.001);
