@@ -8,7 +8,7 @@ use hdrhistogram::Histogram;
 /// What one batch did, apart from its operations.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Outcome {
-    /// Nil or empty replies, where the operation counts them rather than failing.
+    /// Operations with a nil or empty reply, where that is counted rather than an error.
     pub misses: u64,
     /// Transactions that were rolled back and started again.
     pub retries: u64,

@@ -47,7 +47,7 @@ pub(crate) struct Case {
     pub operations: u64,
     /// Errors that ended the case.
     pub errors: u64,
-    /// Nil or empty replies that were allowed. They are part of `operations`.
+    /// Operations with a nil or empty reply that was allowed. They are part of `operations`.
     pub misses: u64,
     /// Transactions rolled back and started again, as after a deadlock. Not part of `operations`.
     pub retries: u64,

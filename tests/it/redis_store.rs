@@ -136,7 +136,7 @@ fn a_miss_fails_the_case_unless_it_is_allowed_and_then_it_is_counted() {
         [op.strict]
         run = "GET ${prefix}absent"
         [op.lenient]
-        run = "GET ${prefix}absent"
+        run = ["GET ${prefix}absent", "GET ${prefix}gone"]
         expect = "hit_or_miss"
         [op.wrong]
         run = "ECHO abc"

@@ -28,6 +28,8 @@ struct Progress {
     operation: usize,
     check: usize,
     replies: usize,
+    /// Whether a reply of the operation in hand was a miss.
+    missed: bool,
     misses: u64,
 }
 
@@ -174,10 +176,11 @@ impl Listener for Batch {
         let missed = checks[self.progress.check].is_miss(reply)?;
         let count = checks.len();
         let progress = &mut self.progress;
-        progress.misses += u64::from(missed);
+        progress.missed |= missed;
         progress.replies += 1;
         progress.check += 1;
         if progress.check == count {
+            progress.misses += u64::from(std::mem::take(&mut progress.missed));
             (progress.operation, progress.check) = (progress.operation + 1, 0);
         }
         Ok(())

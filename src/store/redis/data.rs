@@ -24,6 +24,8 @@ pub(super) struct Data {
     endpoint: Endpoint,
     prefix: String,
     throwaway: bool,
+    /// Whether it is a throwaway server that writes to disk in the background.
+    settles: bool,
     payload: u64,
     /// The key that the operation drains or grows, and how many operations it lasts for.
     cycle: Option<(Needs, u64)>,
@@ -44,6 +46,7 @@ impl Data {
             endpoint: server.endpoint().clone(),
             prefix: server.prefix().to_owned(),
             throwaway: server.is_throwaway(),
+            settles: server.is_throwaway() && server.defers_writes(),
             payload,
             cycle: cycle.map(|needs| (*needs, capacity)),
         };
@@ -65,9 +68,32 @@ impl Data {
                 Needs::Nothing => {}
             }
         }
-        case.setup
-            .iter()
-            .try_for_each(|setup| self.run_script(setup, keys))
+        if let Some(setup) = &case.setup {
+            self.run_script(setup, keys)?;
+        }
+        self.settle()
+    }
+
+    /// Rewrites the append-only file and waits for any background save. Otherwise what was loaded,
+    /// or what earlier cases wrote, would set off a rewrite on the clock.
+    fn settle(&self) -> Result<()> {
+        if !self.settles {
+            return Ok(());
+        }
+        let mut connection = self.endpoint.redis()?;
+        let mut rewritten = false;
+        loop {
+            let info = redis::cmd("INFO").arg("persistence").query(&mut connection);
+            let info: String = info.map_err(redis_error)?;
+            if info.contains("_in_progress:1") || info.contains("aof_rewrite_scheduled:1") {
+                cancel::sleep(Duration::from_millis(10))?;
+            } else if info.contains("aof_enabled:1") && !std::mem::replace(&mut rewritten, true) {
+                // This is refused only if a rewrite has just begun by itself, which does as well.
+                let _ = redis::cmd("BGREWRITEAOF").exec(&mut connection);
+            } else {
+                return Ok(());
+            }
+        }
     }
 
     /// One command a line. A line with `${key}` runs once for each key.
@@ -196,6 +222,7 @@ impl Upkeep for Data {
             self.remove_prefixed(&mut connection)
         };
         let what = format_args!("removing the keys {}*", self.prefix);
-        removed.map_err(|error| redis_error(error).during(what))
+        removed.map_err(|error| redis_error(error).during(what))?;
+        self.settle()
     }
 }

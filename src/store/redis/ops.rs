@@ -126,11 +126,12 @@ pub(super) fn parse(command: &str, prefix: &str, payload: u64) -> Vec<plan::Word
 
 impl Op {
     fn describe(&self) -> Builtin {
+        let sent = u32::from(self.commands.contains("${payload}"));
         let values = match self.answer {
             Payloads(count) => count,
             _ if self.commands.contains('[') => 10,
-            Payload => 1,
-            Done | Hit => u32::from(self.commands.contains("${payload}")),
+            Payload => 1 + sent,
+            Done | Hit => sent,
         };
         Builtin {
             name: self.name,

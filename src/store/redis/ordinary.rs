@@ -47,9 +47,9 @@ impl Client for Ordinary {
     fn execute(&mut self, size: u32) -> Result<Outcome> {
         let connection = &mut self.connection;
         let (mut pipeline, mut checks, mut values) = (redis::pipe(), Vec::new(), Vec::new());
-        for _ in 0..size {
+        for operation in 0..size {
             let (_, member) = self.chooser.next(&self.plan);
-            checks.extend(&member.checks);
+            checks.extend(member.checks.iter().map(|check| (operation, check)));
             for words in &member.commands {
                 let command = self.chooser.command(words);
                 if size == 1 && (member.commands.len() == 1 || member.style == Style::InTurn) {
@@ -64,25 +64,35 @@ impl Client for Ordinary {
                 .query::<Vec<Value>>(connection)
                 .map_err(redis_error)?;
         }
-        let misses = check_all(&values, &mut checks.into_iter())?;
+        let mut missed = Vec::new();
+        check_all(&values, &mut checks.into_iter(), &mut missed)?;
+        missed.dedup();
         if self.session.reconnect {
             self.connection = open(&self.session)?;
         }
         Ok(Outcome {
-            misses,
+            misses: missed.len() as u64,
             ..Outcome::default()
         })
     }
 }
 
-fn check_all<'a>(values: &[Value], checks: &mut impl Iterator<Item = &'a Check>) -> Result<u64> {
-    let mut misses = 0;
+/// Each check comes with its operation's number, which goes into `missed` for a miss.
+fn check_all<'a>(
+    values: &[Value],
+    checks: &mut impl Iterator<Item = (u32, &'a Check)>,
+    missed: &mut Vec<u32>,
+) -> Result<()> {
     for value in values {
-        let Some(check) = checks.next() else { break };
-        misses += u64::from(check.is_miss(&Reply::of(value, check.reading()))?);
+        let Some((operation, check)) = checks.next() else {
+            break;
+        };
+        if check.is_miss(&Reply::of(value, check.reading()))? {
+            missed.push(operation);
+        }
         if let (Check::Exec(_), Value::Array(replies)) = (check, value) {
-            misses += check_all(replies, checks)?;
+            check_all(replies, checks, missed)?;
         }
     }
-    Ok(misses)
+    Ok(())
 }
