@@ -101,13 +101,18 @@ fn run_blocks(
             timing.compare_blocks,
             ids.join(" ")
         ));
-        let mut servers = both(rng, |side| Snapshot::start(&snapshots[side]))?;
+        let mut running: Option<[Server; 2]> = None;
         pairs.shuffle(rng);
         for pair in pairs.iter_mut().filter(|pair| !pair.failed()) {
+            // After a failure the servers may be dead or dirty, so the next pair gets new ones.
+            let mut servers = match running.take() {
+                Some(servers) => servers,
+                None => both(rng, |side| Snapshot::start(&snapshots[side]))?,
+            };
             match pair.block(&servers, timing, rng) {
                 Err(failure) if cancel::requested() => return Err(failure),
                 Err((side, error)) => pair.fail(side, &servers[side].explain(error)),
-                Ok(()) => {}
+                Ok(()) => running = Some(servers),
             }
         }
     }

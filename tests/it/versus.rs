@@ -67,3 +67,36 @@ fn a_comparison_has_a_ratio_with_its_interval_and_its_rung_sets_the_durability()
             > 2.0
     );
 }
+
+#[test]
+fn a_comparison_that_kills_its_server_fails_alone() {
+    let sandbox = Sandbox::new();
+    let compare = |name, op| {
+        format!(
+            "[[compare]]\nname = \"{name}\"\nrung = \"r\"\nnote = \"n\"\nwork = \"w\"\n\
+             clients = 1\nredis.op = \"{op}\"\nmysql.op = \"ping\"\n"
+        )
+    };
+    let settings = "[measure]\nwarm_up = \"10ms\"\ncompare_blocks = 2\ncompare_time = \"20ms\"\n\
+                    [op.quit]\nrun = \"SHUTDOWN NOSAVE\"\n";
+    let pairs = [
+        compare("fatal", "quit"),
+        compare("b", "ping"),
+        compare("c", "ping"),
+        compare("d", "ping"),
+    ];
+    sandbox.write("twinbench.toml", settings.to_owned() + &pairs.concat());
+    let record = sandbox.run(&["run", "--json"]).exits(3).json();
+    let comparisons = record["comparisons"].as_array().unwrap();
+    assert!(comparisons[0]["ratio"].is_null());
+    assert!(
+        comparisons[0]["redis"]["error"]
+            .as_str()
+            .unwrap()
+            .contains("the server died")
+    );
+    assert!(
+        comparisons[1..].iter().all(|pair| pair["blocks"] == 2),
+        "{record}"
+    );
+}
