@@ -1,10 +1,12 @@
 //! What a bench target calls, with the closures that a user measures.
 
 use std::fmt::Display;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use crate::error::{Context, Result};
+use crate::console;
+use crate::error::{Context, Result, panic_text};
 use crate::load::{self, Blocking, Draws, Outcome};
 use crate::server::{Secret, Server};
 use crate::store::{Closure, Store};
@@ -15,7 +17,8 @@ use crate::suite::{Case, NamedFile, Options};
 /// With nothing added it runs the suite that `TWINBENCH_SUITE` names, else `twinbench.toml`, else
 /// the built-in `default`. Closures are measured by the same engine as built-in operations, and
 /// appear in Criterion, the record, the report and `twinbench gate --bench`. A suite's group can
-/// name one in `ops` to sweep it; any other runs with four clients.
+/// name one in `ops` to sweep it; any other runs with four clients. To be safe on a server that is
+/// given by URL, begin every key and table with [`Input::prefix`].
 ///
 /// ```no_run
 /// use mysql::prelude::Queryable;
@@ -128,9 +131,16 @@ impl Bench {
         });
         let connect = move |case: &Case, server: &Server, seed| {
             let (url, password) = (server.endpoint().url(store), &server.endpoint().password);
+            if !server.is_throwaway() {
+                console::warn(format_args!(
+                    "{} runs your code on your own server; only keys and tables that begin with \
+                     Input::prefix are its own, and are removed afterwards",
+                    case.id
+                ));
+            }
             let client = |number| {
-                let state =
-                    connect(url.reveal()).map_err(|error| hide(&error.to_string(), &url, password));
+                let connect = || connect(url.reveal()).map_err(|error| error.to_string());
+                let state = guarded(connect, &url, password);
                 Ok(Client {
                     state: state.context("connecting")?,
                     input: Input::new(case, server, seed, number),
@@ -197,20 +207,24 @@ struct Client<S> {
 impl<S: Send> load::Client for Client<S> {
     fn execute(&mut self, size: u32) -> Result<Outcome> {
         for _ in 0..size {
-            let done = (self.operation)(&mut self.state, &mut self.input);
-            let (url, password) = &self.secrets;
-            done.map_err(|message| hide(&message, url, password))
-                .context("the closure failed")?;
+            let call = || (self.operation)(&mut self.state, &mut self.input);
+            guarded(call, &self.secrets.0, &self.secrets.1).context("the closure failed")?;
         }
         Ok(Outcome::default())
     }
 }
 
-/// The user's error may quote the URL that it was given, and it ends up in the record.
-fn hide(message: &str, url: &Secret, password: &Option<Secret>) -> String {
-    let secrets = std::iter::once(url).chain(password).map(Secret::reveal);
-    let secrets = secrets.filter(|secret| !secret.is_empty());
-    secrets.fold(message.to_owned(), |message, secret| {
-        message.replace(secret, "***")
+/// Calls the user's code. Its error or panic may quote the URL, and ends up in the record.
+fn guarded<T>(
+    call: impl FnOnce() -> Result<T, String>,
+    url: &Secret,
+    password: &Option<Secret>,
+) -> Result<T, String> {
+    let result = catch_unwind(AssertUnwindSafe(call))
+        .unwrap_or_else(|panic| Err(format!("panicked: {}", panic_text(&*panic))));
+    result.map_err(|message| {
+        let secrets = std::iter::once(url).chain(password).map(Secret::reveal);
+        let secrets = secrets.filter(|secret| !secret.is_empty());
+        secrets.fold(message, |message, secret| message.replace(secret, "***"))
     })
 }

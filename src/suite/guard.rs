@@ -1,6 +1,8 @@
 //! Checks a user's scripts before any server starts. On the user's own server they must keep to the
 //! run's prefix, since a suite that was written for a throwaway one would overwrite real data.
 
+use regex::Regex;
+
 use super::{Action, Body, Case, NamedFile, Piece, Template, redis_words};
 use crate::server::Source;
 use crate::store::Store;
@@ -26,9 +28,12 @@ pub(super) fn check_setup(setup: &NamedFile, store: Store, source: &Source) -> R
         return Err(format!("the set-up script {name} is empty"));
     }
     if store == Store::Mysql {
-        return match own && !setup.text.contains("${prefix}") {
-            true => Err(format!("{name} has no ${{prefix}}; {REMEDY}")),
-            false => Ok(()),
+        return match foreign_target(&setup.text) {
+            Some(target) if own => Err(format!("{name} changes {target}; {REMEDY}")),
+            _ if own && !setup.text.contains("${prefix}") => {
+                Err(format!("{name} has no ${{prefix}}; {REMEDY}"))
+            }
+            _ => Ok(()),
         };
     }
     let lines = (1..).zip(setup.text.lines().map(str::trim));
@@ -40,6 +45,27 @@ pub(super) fn check_setup(setup: &NamedFile, store: Store, source: &Source) -> R
         }
     }
     Ok(())
+}
+
+/// The first object that a statement of `sql` makes, changes or drops, and whose name is not ours.
+fn foreign_target(sql: &str) -> Option<&str> {
+    let statement = Regex::new(
+        r"(?isx) (?: ^ | ; ) (?: \s | --[^\n]* | \#[^\n]* | /\*.*?\*/ )*
+          (?: (?: CREATE | DROP | ALTER | RENAME ) \s+
+              (?: TABLES? | VIEW | DATABASE | SCHEMA | PROCEDURE | FUNCTION | TRIGGER )
+              (?: \s+ IF \s+ (?: NOT \s+ )? EXISTS )?
+            | TRUNCATE (?: \s+ TABLE )?
+            | (?: INSERT | REPLACE | UPDATE | DELETE ) (?: \s+ IGNORE )? (?: \s+ (?: INTO | FROM ) )?
+          ) \s+ ( [^\s;(,]+ (?: \s*,\s* [^\s;(,]+ )* )",
+    );
+    let statement = statement.expect("the pattern is valid");
+    let lists = statement
+        .captures_iter(sql)
+        .filter_map(|found| found.get(1));
+    let mut names = lists
+        .flat_map(|list| list.as_str().split(','))
+        .map(str::trim);
+    names.find(|name| !name.trim_start_matches('`').starts_with("${prefix}"))
 }
 
 pub(super) fn check_op(case: &Case) -> Result<(), String> {
@@ -85,4 +111,29 @@ fn names_bare_sbtest(words: &[Template]) -> bool {
         matches!(piece, Piece::Text(text)
             if text.match_indices("sbtest").any(|(at, _)| at > 0 || !ours))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::foreign_target;
+
+    #[test]
+    fn each_statement_of_a_set_up_script_must_change_only_what_is_ours() {
+        let ours = "DROP TABLE IF EXISTS `${prefix}a`; CREATE TABLE ${prefix}a (id INT);\n\
+                    INSERT INTO ${prefix}a SELECT id FROM orders ON DUPLICATE KEY UPDATE id = 1;\n";
+        assert_eq!(foreign_target(ours), None);
+        for stray in [
+            "-- ${prefix}\ndrop table if exists orders",
+            "DROP TABLE ${prefix}a, orders",
+            "/* again */ TRUNCATE orders",
+            "DELETE FROM orders WHERE 1",
+            "UPDATE orders SET id = 1",
+        ] {
+            assert_eq!(
+                foreign_target(&format!("{ours}{stray}")),
+                Some("orders"),
+                "{stray}"
+            );
+        }
+    }
 }

@@ -133,8 +133,8 @@ fn an_error_or_a_panic_in_a_closure_fails_its_case_and_reveals_no_password() {
             let connect = |url: &str| Ok::<_, String>(url.to_owned());
             twinbench::Bench::new()
                 .redis("fails", connect, |url, _| Err::<(), _>(format!("no luck at {url}")))
-                .redis("panics", connect, |_, _| -> Result<(), String> { panic!("in a client") })
-                .redis("panics_early", |_| -> Result<(), String> { panic!("connecting") }, |_, _| Ok::<_, String>(()))
+                .redis("panics", connect, |url, _| -> Result<(), String> { panic!("at {url}") })
+                .redis("panics_early", |url| -> Result<(), String> { panic!("to {url}") }, |_, _| Ok::<_, String>(()))
                 .run()
         }"#,
     );
@@ -146,11 +146,11 @@ fn an_error_or_a_panic_in_a_closure_fails_its_case_and_reveals_no_password() {
     );
     assert_eq!(
         case(&record, "rust/panics")["error"],
-        "a client panicked: in a client"
+        "the closure failed: panicked: at ***"
     );
     assert_eq!(
         case(&record, "rust/panics_early")["error"],
-        "panicked: connecting"
+        "connecting: panicked: to ***"
     );
     shop.sandbox.assert_nothing_left(&[]);
 }
