@@ -246,3 +246,26 @@ fn a_rate_that_cannot_be_held_is_reported() {
             .contains("the rate was not held")
     );
 }
+
+#[test]
+fn an_output_folder_without_room_is_found_before_measuring_and_keeps_its_records() {
+    let sandbox = Sandbox::new();
+    let earlier = sandbox.write(".twinbench/runs/earlier.json", "{}");
+    // A limit on a file's size fails a write as a full disk does, and needs no mount.
+    let script = "trap '' XFSZ && ulimit -f 64 && exec \"$0\" \"$@\"";
+    sandbox.suite(&long_in_the_middle("redis"));
+    for command in ["run", "gate --base twinbench.toml"] {
+        let mut limited = sandbox.command("sh");
+        limited
+            .args(["-c", script, env!("CARGO_BIN_EXE_twinbench")])
+            .args(command.split(' '));
+        let ran = run(&mut limited).exits(3);
+        assert!(
+            ran.stderr.contains("cannot write to the output folder"),
+            "{}",
+            ran.stderr
+        );
+        assert!(!ran.stderr.contains("using"), "{}", ran.stderr);
+    }
+    assert_eq!(std::fs::read_to_string(earlier).unwrap(), "{}");
+}

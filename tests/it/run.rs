@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Sandbox, assert_fits_schema, case, run, succeed};
+use crate::support::{Sandbox, assert_fits_schema, case, have, run, succeed};
 
 pub const TWO_STORES: &str = r#"
 [[group]]
@@ -191,4 +191,34 @@ fn the_recorded_command_reruns_that_case_alone() {
         .json();
     assert_eq!(again["cases"].as_array().unwrap().len(), 1);
     assert_eq!(again["cases"][0]["id"], "redis_depth/get/1");
+}
+
+#[test]
+fn completions_know_the_subcommands_and_their_flags() {
+    for shell in ["bash", "zsh", "fish"] {
+        let script = Sandbox::new().run(&["completions", shell]).exits(0).stdout;
+        assert!(
+            script.contains("doctor") && script.contains("shard"),
+            "{shell}"
+        );
+    }
+}
+
+#[test]
+fn a_terminal_gets_colour_unless_no_color_is_set() {
+    if !have("script") {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.suite(TWO_STORES);
+    let colours = |no_color| {
+        let line = format!("'{}' run get/10", env!("CARGO_BIN_EXE_twinbench"));
+        let mut terminal = sandbox.command("script");
+        terminal
+            .args(["-qec", &line, "/dev/null"])
+            .env("TERM", "xterm")
+            .env("NO_COLOR", no_color);
+        succeed(&mut terminal).stdout.contains("\x1b[32m")
+    };
+    assert!(colours("") && !colours("1"));
 }

@@ -133,3 +133,31 @@ fn a_killed_worker_fails_the_gate_and_takes_its_server_with_it() {
         servers.iter().all(|&pid| parent(pid).is_none())
     });
 }
+
+#[test]
+fn a_side_that_runs_out_of_memory_gives_the_servers_message() {
+    let group = "[[group]]\nname = \"a\"\nstore = \"redis\"\nops = [\"set\"]\npayload = 1000\n";
+    let small = format!("[redis]\nargs = [\"--maxmemory\", \"5mb\"]\n{group}");
+    let sandbox = sides(group, &small);
+    let record = gate(&sandbox, &[]).exits(3).json();
+    let error = record["cases"][0]["error"].as_str().unwrap();
+    assert!(error.starts_with("candidate: "), "{error}");
+    assert_says(error, "OOM command not allowed");
+    assert!(is_clean(&sandbox));
+}
+
+#[test]
+fn closed_output_loses_no_record() {
+    let sandbox = sides(&group("a", FAST), &group("a", FAST));
+    let mut command = sandbox.twinbench();
+    command.args(["gate", "--base", "base.toml"]);
+    let mut child = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    drop((child.stdout.take(), child.stderr.take()));
+    assert_eq!(child.wait().unwrap().code(), Some(0));
+    let runs = fs::read_dir(sandbox.path().join(".twinbench/runs"));
+    assert_eq!(runs.unwrap().count(), 1);
+}
