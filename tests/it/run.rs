@@ -218,7 +218,7 @@ fn a_terminal_gets_colour_unless_no_color_is_set() {
             .args(["-qec", &line, "/dev/null"])
             .env("TERM", "xterm")
             .env("NO_COLOR", no_color);
-        succeed(&mut terminal).stdout.contains("\x1b[32m")
+        succeed(&mut terminal).stdout.contains("\x1b[1m")
     };
     assert!(colours("") && !colours("1"));
 }
