@@ -5,7 +5,7 @@
 mod client;
 mod mysql_rows;
 mod redis_rows;
-#[allow(dead_code)]
+#[allow(dead_code, unused_imports)]
 #[path = "../../tests/it/support/mod.rs"]
 mod support;
 mod table;
