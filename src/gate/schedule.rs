@@ -8,7 +8,6 @@ use rand::seq::SliceRandom;
 use super::prepare::by_servers;
 use super::protocol::{Request, Slice};
 use super::side::{Side, Sides};
-use super::stats::FEWEST_BLOCKS;
 use super::trial::Trial;
 use super::{pace, turns};
 use crate::error::Result;
@@ -22,21 +21,26 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    /// The first blocks are always run, since with fewer not even a huge regression could fail.
     fn allows(self, trial: &Trial) -> bool {
-        trial.blocks() < FEWEST_BLOCKS || self.began.elapsed() < self.time
+        trial.is_owed_blocks() || self.began.elapsed() < self.time
     }
 }
 
 /// An error ends the gate. One that concerns a single case is left in its trial.
 pub(super) fn run(sides: &mut Sides, trials: &mut [Trial], budget: Budget) -> Result<()> {
+    run_blocks(sides, trials, budget)?;
+    trials.iter_mut().for_each(Trial::promise_repeats);
+    run_blocks(sides, trials, budget)
+}
+
+fn run_blocks(sides: &mut Sides, trials: &mut [Trial], budget: Budget) -> Result<()> {
     let all = trials.len();
-    for block in 1.. {
+    loop {
         let open = trials.iter_mut();
         let open: Vec<_> = open.filter(|t| t.is_open() && budget.allows(t)).collect();
-        if open.is_empty() {
-            break;
-        }
+        let Some(block) = open.iter().map(|trial| trial.blocks() + 1).max() else {
+            return Ok(());
+        };
         let left = budget.time.saturating_sub(budget.began.elapsed());
         console::note(format_args!(
             "block {block}: {} of {all} cases undecided, {} s of the budget left",
@@ -51,7 +55,6 @@ pub(super) fn run(sides: &mut Sides, trials: &mut [Trial], budget: Budget) -> Re
             on_fresh_servers(sides, group, budget)?;
         }
     }
-    Ok(())
 }
 
 fn on_fresh_servers(sides: &mut Sides, mut group: Vec<&mut Trial>, budget: Budget) -> Result<()> {

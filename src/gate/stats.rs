@@ -8,7 +8,7 @@ use crate::record::{Estimate, Verdict};
 const LOOKS: [usize; 8] = [4, 6, 8, 12, 16, 24, 32, 48];
 
 /// The newest blocks, which must show a change again without having helped to find it.
-const REPEATS: usize = 2;
+pub(super) const REPEATS: usize = 2;
 
 /// The fewest blocks that can show a change.
 pub(super) const FEWEST_BLOCKS: usize = LOOKS[0] + REPEATS;
@@ -36,6 +36,10 @@ fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
 
+fn mirrored(log_ratios: &[f64]) -> Vec<f64> {
+    log_ratios.iter().map(|x| -x).collect()
+}
+
 /// How one case is judged.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Rule {
@@ -56,11 +60,10 @@ pub(super) struct Judgement {
 impl Rule {
     pub fn judge(self, log_ratios: &[f64]) -> Judgement {
         let ratio = self.interval(log_ratios);
-        let mirrored: Vec<f64> = log_ratios.iter().map(|x| -x).collect();
         let rules_out = |ratio: Estimate| ratio.high < 1.0 + 2.0 * self.threshold;
         let verdict = if self.is_slower(log_ratios) {
             Verdict::Regressed
-        } else if self.is_slower(&mirrored) {
+        } else if self.is_slower(&mirrored(log_ratios)) {
             Verdict::Improved
         } else if ratio.is_some_and(rules_out) {
             Verdict::Unchanged
@@ -89,6 +92,12 @@ impl Rule {
         is_clear || LOOKS.last() == Some(&log_ratios.len())
     }
 
+    /// Whether these blocks show a change that only its repeats keep from being the verdict.
+    pub fn awaits_repeats(self, log_ratios: &[f64]) -> bool {
+        let awaits = |blocks: &[f64]| self.stands_out(blocks) && !self.is_slower(blocks);
+        awaits(log_ratios) || awaits(&mirrored(log_ratios))
+    }
+
     /// Bonferroni's correction, over the cases and the looks. The budget's end is one more look.
     fn interval(self, log_ratios: &[f64]) -> Option<Estimate> {
         let tests = self.cases.max(1) * (LOOKS.len() + 1);
@@ -96,18 +105,19 @@ impl Rule {
         interval(log_ratios, FAMILY_TAIL / tests as f64).filter(|_| enough)
     }
 
+    fn stands_out(self, log_ratios: &[f64]) -> bool {
+        self.interval(log_ratios)
+            .is_some_and(|ratio| ratio.low > 1.0 && ratio.estimate > 1.0 + self.threshold)
+    }
+
     fn is_slower(self, log_ratios: &[f64]) -> bool {
         let Some((earlier, repeats)) = log_ratios.split_last_chunk::<REPEATS>() else {
             return false;
         };
-        let stands_out = |blocks| {
-            self.interval(blocks)
-                .is_some_and(|ratio| ratio.low > 1.0 && ratio.estimate > 1.0 + self.threshold)
-        };
         repeats.iter().all(|&repeat| repeat > 0.0)
             && mean(repeats) > self.threshold.ln_1p() / 2.0
-            && stands_out(earlier)
-            && stands_out(log_ratios)
+            && self.stands_out(earlier)
+            && self.stands_out(log_ratios)
     }
 }
 
@@ -149,6 +159,21 @@ mod tests {
         assert_eq!(verdict(&mirrored), Verdict::Improved);
         let gone = [&found.repeat(6)[..], &[1.2, 0.99]].concat();
         assert_eq!(verdict(&gone), Verdict::Inconclusive);
+    }
+
+    #[test]
+    fn a_change_past_the_detectable_one_is_owed_its_repeats() {
+        let rule = Rule { cases: 16, ..RULE };
+        let found = logs(&[1.40, 1.55, 1.45, 1.60, 1.50, 1.50]);
+        let judgement = rule.judge(&found);
+        assert_eq!(judgement.verdict, Verdict::Inconclusive);
+        assert!(judgement.detectable < Some(0.5));
+        assert!(rule.awaits_repeats(&found) && rule.awaits_repeats(&mirrored(&found)));
+
+        let repeated = [found, logs(&[1.45, 1.55])].concat();
+        assert_eq!(rule.judge(&repeated).verdict, Verdict::Regressed);
+        assert!(!rule.awaits_repeats(&repeated));
+        assert!(!rule.awaits_repeats(&logs(&[0.8, 1.3, 0.9, 1.2, 1.0, 1.1])));
     }
 
     #[test]

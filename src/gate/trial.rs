@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::pace;
 use super::protocol::{Listed, Slice};
-use super::stats::Rule;
+use super::stats::{FEWEST_BLOCKS, REPEATS, Rule};
 use crate::error::{Error, Result};
 use crate::record::{self, Evidence, LatencyKind, Verdict};
 
@@ -21,6 +21,8 @@ pub(super) struct Trial {
     pub error: Option<Error>,
     rule: Rule,
     log_ratios: Vec<f64>,
+    /// The blocks that it gets whatever the budget.
+    promised: usize,
 }
 
 impl Trial {
@@ -37,6 +39,8 @@ impl Trial {
             error: None,
             rule: Rule { threshold, cases },
             log_ratios: Vec::new(),
+            // With fewer, not even a huge regression could fail.
+            promised: FEWEST_BLOCKS,
         }
     }
 
@@ -50,6 +54,17 @@ impl Trial {
 
     pub fn is_open(&self) -> bool {
         self.error.is_none() && !self.rule.is_settled(&self.log_ratios)
+    }
+
+    pub fn is_owed_blocks(&self) -> bool {
+        self.blocks() < self.promised
+    }
+
+    /// A change that stands out when the budget ends still gets its chance to show again.
+    pub fn promise_repeats(&mut self) {
+        if self.rule.awaits_repeats(&self.log_ratios) {
+            self.promised = self.blocks() + REPEATS;
+        }
     }
 
     fn has_fixed_rate(&self) -> bool {
