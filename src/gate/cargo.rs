@@ -62,12 +62,18 @@ impl Bench {
         }
         let target_dir = base.scratch().join("target");
         share_dependencies(candidate, &base.repository, &target_dir)?;
-        let package = Some(candidate.package.clone());
-        let bench = Self {
-            package,
-            ..self.clone()
+        let build = |package| {
+            let bench = Self {
+                package,
+                ..self.clone()
+            };
+            bench.build("base", &workspace, Some(&target_dir))
         };
-        bench.build("base", &workspace, Some(&target_dir))
+        match build(Some(candidate.package.clone()))? {
+            // The change may have renamed the package, or moved the target to another.
+            None if self.package.is_none() => build(None),
+            built => Ok(built),
+        }
     }
 
     fn build(&self, side: &str, dir: &Path, target_dir: Option<&Path>) -> Result<Option<Built>> {

@@ -69,12 +69,13 @@ pub(super) fn resolve(options: &Options, checkout: Option<&Checkout>) -> Result<
             return Ok(Base::Ready(launch.into()));
         };
         let missing = |what| Ok(Base::Missing(format!("{} has no {what}", options.base)));
-        let mut own = defaults.filter_map(|path| checkout.counterpart(&path));
-        let suite = match file.as_ref().map(|file| checkout.counterpart(file)) {
-            Some(Some(copy)) if copy.is_file() => Some(text(&copy)),
-            Some(Some(_)) => return missing(shown.clone()),
-            // A change that deletes the suite file is still compared with it.
-            None if options.suite.is_none() => own.find(|f| f.is_file()).map(|f| text(&f)),
+        let mut copies = defaults.filter_map(|path| checkout.counterpart(&path));
+        let own = copies.find(|f| options.suite.is_none() && f.is_file());
+        let suite = match (file.as_ref().map(|file| checkout.counterpart(file)), own) {
+            (Some(Some(copy)), _) if copy.is_file() => Some(text(&copy)),
+            // A change that moves or deletes the suite file is still compared with it.
+            (Some(Some(_)) | None, Some(own)) => Some(text(&own)),
+            (Some(Some(_)), None) => return missing(shown.clone()),
             // A built-in, or a file outside the repository.
             _ => suite,
         };

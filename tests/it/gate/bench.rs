@@ -26,12 +26,16 @@ fn package(name: &str) -> String {
 }
 
 fn gate(sandbox: &Sandbox, base: &str, bench: &str) -> Ran {
+    gate_with(sandbox, base, bench, &["--package", "shop"])
+}
+
+fn gate_with(sandbox: &Sandbox, base: &str, bench: &str, more: &[&str]) -> Ran {
     let mut command = sandbox.twinbench();
     command.env("REAL_TWINBENCH", env!("CARGO_BIN_EXE_twinbench"));
     command.env("CARGO_TARGET_DIR", sandbox.path().join("target"));
     command.env("CARGO_TERM_COLOR", "never");
     command.args(["gate", "--json", "--base", base, "--bench", bench]);
-    run(command.args(["--package", "shop", "--features", "extra"]))
+    run(command.args(["--features", "extra"]).args(more))
 }
 
 #[test]
@@ -72,6 +76,15 @@ fn each_side_runs_its_own_code_and_dependencies_are_compiled_once() {
     assert_says(&first.stderr, "HEAD~ has no bench target queries");
     assert_says(&first.stderr, "from the new code");
     assert!(!first.stderr.contains("Compiling"), "{}", first.stderr);
+
+    // A new name for the package, and a new place for the suite, switch nothing off.
+    let manifest = fs::read_to_string(sandbox.path().join("shop/Cargo.toml")).unwrap();
+    let renamed = manifest.replace("\"shop\"", "\"store\"") + "[lib]\nname = \"shop\"\n";
+    sandbox.write("shop/Cargo.toml", renamed);
+    git(&sandbox, &["mv", "shop/twinbench.toml", "."]);
+    let moved = gate_with(&sandbox, "HEAD", "queries", &[]).exits(0);
+    assert_eq!(moved.json()["cases"][0]["verdict"], "unchanged");
+    sandbox.write("shop/Cargo.toml", manifest);
 
     let absent = gate(&sandbox, "HEAD", "absent").exits(2);
     assert_says(&absent.stderr, "shop has no bench target absent");
