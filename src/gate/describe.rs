@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use sha2::{Digest, Sha256};
 
 use super::protocol::{Listed, Settings};
 use crate::record;
 use crate::server::{ServerSpec, Source};
+use crate::store::Store;
 use crate::suite::{Action, Body, Case, Piece, Script};
 
 /// A larger program is told from another by its size, which is quicker than reading it.
@@ -79,6 +80,10 @@ pub(super) fn digest(bytes: &[u8]) -> String {
 
 fn of_work(case: &Case) -> Settings {
     let group = &case.group;
+    let without_passwords = match case.server.store {
+        Store::Redis => without_passwords,
+        Store::Mysql => sql_without_passwords,
+    };
     let mut settings = Settings::new();
     settings.insert(format!("{group}: driver"), case.driver.name().to_owned());
     settings.insert(format!("{group}: threads"), case.threads.to_string());
@@ -127,6 +132,19 @@ fn without_passwords(text: &str) -> String {
     SECRET.replace_all(text, "$1 ***").into_owned()
 }
 
+/// Hides only the quoted text after such a word, since `password` is also a common column.
+fn sql_without_passwords(text: &str) -> String {
+    const LITERAL: &str = r#"'(\\.|[^'\\])*'|"(\\.|[^"\\])*""#;
+    let regex = |pattern: &str| Regex::new(pattern).expect("the pattern is valid");
+    static PATTERNS: OnceLock<[Regex; 2]> = OnceLock::new();
+    let [rest_of_statement, literal] = PATTERNS.get_or_init(|| {
+        let rest = format!(r"(?i)(password|identified)\b({LITERAL}|[^;])*");
+        [regex(&rest), regex(LITERAL)]
+    });
+    let hide = |rest: &Captures<'_>| literal.replace_all(&rest[0], "'***'").into_owned();
+    rest_of_statement.replace_all(text, hide).into_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -141,11 +159,28 @@ mod tests {
             "--user app on >hunter2",
             "ACL SETUSER app on >hunter2",
             "report_password = hunter2",
-            "CREATE USER a IDENTIFIED BY 'hunter2';",
         ] {
             let text = without_passwords(&format!("CREATE TABLE authors (id INT);\n{line}\nhz 5"));
             assert!(!text.contains("hunter2"), "{text}");
             assert!(text.starts_with("CREATE TABLE authors (id INT);\n") && text.ends_with("hz 5"));
         }
+    }
+
+    #[test]
+    fn sql_loses_its_passwords_and_keeps_what_follows_a_column_of_that_name() {
+        for statement in [
+            "CREATE USER a IDENTIFIED BY 'hunter2'",
+            "CREATE USER a IDENTIFIED WITH p\n BY \"x;\\\"hunter2\"",
+            "SET PASSWORD FOR 'a'@'%' = 'it''s;hunter2'",
+            "CHANGE REPLICATION SOURCE TO SOURCE_PASSWORD='hunter2'",
+        ] {
+            let text = sql_without_passwords(&format!("{statement};\nSELECT 'kept'"));
+            assert!(
+                !text.contains("hunter2") && text.ends_with("'kept'"),
+                "{text}"
+            );
+        }
+        let table = "CREATE TABLE users (id INT, password CHAR(60), KEY (email));";
+        assert_eq!(sql_without_passwords(table), table);
     }
 }
