@@ -15,6 +15,8 @@ const MOST_TRENDS: usize = 200;
 const MOST_EVENTS: usize = 8;
 /// A step this many points from the end of its line, or fewer, is news for the first screen.
 const RECENT: usize = 10;
+/// A line with no point among this many of the newest records has ended, and has no news.
+const LIVE: usize = 20;
 
 pub(super) struct Trends {
     pub reference: Vec<Card>,
@@ -202,13 +204,14 @@ fn name(run: &Run) -> String {
 
 fn events(line: &Line, runs: &[Run], places: &HashMap<usize, f64>, sort: Sort) -> Vec<Event> {
     let points = &line.points;
+    let is_live = points.iter().any(|point| point.run < LIVE);
     let event = |at: usize, kind, what: String| Event {
         letter: char::default(),
         kind,
         what,
         when: between(&runs[points[at - 1].run], &runs[points[at].run]),
         size: 0.0,
-        is_recent: points.len() - at <= RECENT,
+        is_recent: is_live && points.len() - at <= RECENT,
         place: places[&points[at].run] - 0.5,
     };
     let steps = line.changes().into_iter().map(|change| {
@@ -243,11 +246,15 @@ fn between(before: &Run, after: &Run) -> String {
             words::time(after.started_at)
         )
     };
-    match (&before.git, &after.git) {
+    let range = match (&before.git, &after.git) {
         (Some(old), Some(new)) if old.commit != new.commit => {
             format!("in {}..{} (“{}”)", name(before), name(after), new.subject)
         }
         (Some(_), Some(_)) => format!("{}, both at {}", times(), name(after)),
         _ => times(),
+    };
+    match before.git.iter().chain(&after.git).any(|git| git.dirty) {
+        true => range + ", with uncommitted changes",
+        false => range,
     }
 }

@@ -35,6 +35,26 @@ fn a_step_is_marked_with_its_commits_whatever_order_they_were_measured_in() {
 }
 
 #[test]
+fn a_step_beside_uncommitted_changes_says_so() {
+    let edited = |n: u32| {
+        let mut record = run(n, if n < 12 { 1e5 } else { 8e4 });
+        record["git"]["dirty"] = json!(n >= 12);
+        record
+    };
+    let card = card((0..24).map(edited), "trend-g/get");
+    assert!(card.contains("with uncommitted changes"), "{card}");
+}
+
+#[test]
+fn a_slowdown_is_news_until_its_case_is_no_longer_measured() {
+    let stepped = || (0..18).map(|n| run(n, if n < 12 { 1e5 } else { 8e4 }));
+    let without = (18..40).map(|n| synthetic::record(n, vec![synthetic::case("g/set", 1e5)]));
+    let alert = "<b class=\"tag\">trend</b>";
+    assert!(html(stepped()).contains(alert));
+    assert!(!html(stepped().chain(without)).contains(alert));
+}
+
+#[test]
 fn other_machines_providers_networks_and_work_get_lines_of_their_own() {
     let fields = [
         ("/environment/cpu_model", "Another CPU"),
