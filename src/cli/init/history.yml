@@ -19,7 +19,8 @@ defaults:
 
 env:
   TWINBENCH_PROVIDER: container
-  TWINBENCH_OUT: twinbench-out
+  # Absolute, since Cargo runs a bench target in its package's folder.
+  TWINBENCH_OUT: ${{ github.workspace }}/twinbench-out
 
 # Measuring and storing have no concurrency group: it would drop waiting runs, and their records.
 jobs:
@@ -34,7 +35,9 @@ jobs:
           persist-credentials: false
       - uses: %ACTION%
       - name: Run the suite
-        run: %MEASURE%
+        run: |
+          [ ! -f twinbench.toml ] || export TWINBENCH_SUITE=$PWD/twinbench.toml
+          %MEASURE%
       - name: Compare with the pinned reference
         if: ${{ !cancelled() }}
         env:

@@ -103,6 +103,7 @@ impl<'a> Runner<'a> {
         for file in ["summary", "path"] {
             fs::write(job.dir.join(file), "").unwrap();
         }
+        self.set("github.workspace", job.workspace().display());
         self.set("runner.temp", job.dir.join("temp").display());
         self.steps(&steps, &mut job);
         job
