@@ -19,6 +19,8 @@ pub(crate) struct Loader<'a> {
     endpoint: &'a Endpoint,
     pub threads: usize,
     pub skip_binary_log: bool,
+    /// Whether a table that we finished with other options may be dropped and made again.
+    pub replace: bool,
     /// Told as each table reaches each stage.
     pub observer: &'a (dyn Fn(Stage, &Table) + Sync),
 }
@@ -26,6 +28,7 @@ pub(crate) struct Loader<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Stage {
     Reused,
+    Dropping,
     Creating,
     Filling,
     Indexing,
@@ -45,6 +48,7 @@ impl<'a> Loader<'a> {
             endpoint,
             threads: std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8)),
             skip_binary_log: false,
+            replace: true,
             observer: &|_, _| (),
         }
     }
@@ -75,6 +79,17 @@ impl<'a> Loader<'a> {
                  drop it or use another database"
             )));
         }
+        for table in tables.iter().filter(|_| !self.replace) {
+            let is_other = |c: &&String| **c != Table::unfinished() && **c != table.finished();
+            if let Some(comment) = comments.get(&table.name).filter(is_other) {
+                return Err(Error::failed(format_args!(
+                    "the table {} was prepared with other options ({}), so it is left as it is; \
+                     run `cleanup` first",
+                    table.name,
+                    &comment[MARK.len()..]
+                )));
+            }
+        }
         let mut missing = Vec::new();
         for table in tables {
             let comment = comments.get(&table.name);
@@ -82,10 +97,11 @@ impl<'a> Loader<'a> {
                 (self.observer)(Stage::Reused, table);
                 continue;
             }
-            (self.observer)(Stage::Creating, table);
             if comment.is_some() {
+                (self.observer)(Stage::Dropping, table);
                 admin.run(format!("DROP TABLE {}", quoted(&table.name)))?;
             }
+            (self.observer)(Stage::Creating, table);
             let created = admin.run(table.create());
             created.map_err(|e| e.during(format_args!("creating {}", table.name)))?;
             missing.push(table);

@@ -121,7 +121,13 @@ impl Table {
             }
         };
         let name = quoted(&self.name);
-        format!("CREATE TABLE {name} ({columns}) ENGINE = {engine} COMMENT = '{MARK}loading'")
+        let comment = Self::unfinished();
+        format!("CREATE TABLE {name} ({columns}) ENGINE = {engine} COMMENT = '{comment}'")
+    }
+
+    /// The comment of a table whose load has not ended.
+    pub(super) fn unfinished() -> String {
+        format!("{MARK}loading")
     }
 
     /// The statement that builds the index, if the table has one to build after its rows.

@@ -18,6 +18,7 @@ pub(super) fn prepare(options: &Options, endpoint: &Endpoint, output: Output) ->
     let observer = |stage, Table { name, rows, .. }: &Table| {
         let _ = output.line(match stage {
             Stage::Reused => format!("Keeping table '{name}', which has its {rows} records"),
+            Stage::Dropping => format!("Dropping table '{name}', which is not as prepared..."),
             Stage::Creating => format!("Creating table '{name}'..."),
             Stage::Filling => format!("Inserting {rows} records into '{name}'"),
             Stage::Indexing => format!("Creating a secondary index on '{name}'..."),
@@ -26,6 +27,7 @@ pub(super) fn prepare(options: &Options, endpoint: &Endpoint, output: Output) ->
     let mut loader = Loader::new(endpoint);
     loader.threads = options.threads as usize;
     loader.skip_binary_log = options.throwaway || options.skip_binary_log;
+    loader.replace = false;
     loader.observer = &observer;
     loader.load(&options.table_list()).map(drop)
 }

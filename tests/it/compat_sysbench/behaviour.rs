@@ -21,6 +21,10 @@ fn counts_agree_with_the_servers_own() {
             .stdout
             .contains("Keeping table")
     );
+    bench.fails(
+        "oltp_read_write --tables=2 prepare",
+        "other options (rows=4 ",
+    );
     let ran = bench.succeed(Ours, &format!("{args} --events=301 run"));
     let mut counted = |name| status(&mut bench.conn, name) as f64;
     let retries = figure(&ran, "ignored errors:");
