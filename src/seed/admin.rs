@@ -28,6 +28,15 @@ pub(crate) struct Admin {
     conn: Option<Conn>,
     /// How long calls may still run after a signal.
     grace: Duration,
+    /// Which server this is, since behind a balancer the next connection may reach another.
+    node: Option<Node>,
+}
+
+/// A server's host name and port, as it gives them.
+type Node = Vec<(String, String)>;
+
+fn node(conn: &mut Conn) -> mysql::Result<Node> {
+    conn.query("SHOW VARIABLES WHERE Variable_name IN ('hostname', 'port')")
 }
 
 impl Admin {
@@ -50,6 +59,7 @@ impl Admin {
             endpoint: endpoint.clone(),
             conn: None,
             grace,
+            node: None,
         };
         let options = endpoint.mysql_options()?;
         let options = options.read_timeout(None).write_timeout(None);
@@ -58,6 +68,7 @@ impl Admin {
         admin.conn = Some(admin.wait(&connecting)??);
         // The server's default may be otherwise, and then nothing loaded would be kept.
         admin.run("SET autocommit = 1")?;
+        admin.node = admin.call(|conn| Ok(node(conn).ok()))?;
         Ok(admin)
     }
 
@@ -128,11 +139,11 @@ impl Admin {
 
     /// Ends our own connection `id`, whose statement would otherwise go on and hold its locks.
     fn kill(&self, id: u32) {
-        let endpoint = self.endpoint.clone();
+        let (endpoint, ours) = (self.endpoint.clone(), self.node.clone());
         let kill = move || {
-            endpoint
-                .mysql()
-                .map(|mut c| c.query_drop(format!("KILL {id}")))
+            let mut conn = endpoint.mysql().ok()?;
+            let is_same_server = node(&mut conn).ok()? == ours?;
+            is_same_server.then(|| conn.query_drop(format!("KILL {id}")))
         };
         if let Ok(killing) = spawn(kill) {
             let _ = killing.recv_timeout(KILL);
