@@ -16,11 +16,20 @@ pub(crate) const POLL: Duration = Duration::from_millis(50);
 static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 pub(crate) fn install() -> Result<()> {
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
+    let hang_up = (!is_under_nohup()).then_some(SIGHUP);
+    for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up) {
         signal_hook::flag::register(signal, Arc::clone(&REQUESTED))
             .context("installing a signal handler")?;
     }
     Ok(())
+}
+
+/// Whether SIGHUP is ignored. Without `/proc` the answer is no.
+fn is_under_nohup() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+    mask.is_some_and(|mask| mask & (1 << (SIGHUP - 1)) != 0)
 }
 
 pub(crate) fn requested() -> bool {

@@ -92,6 +92,22 @@ fn a_signal_saves_what_finished_as_incomplete_and_leaves_nothing() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_hang_up_ends_a_run_unless_it_is_under_nohup() {
+    let sandbox = Sandbox::new();
+    sandbox.suite(&long_in_the_middle("redis").replace("600s", "3s"));
+    for (wrapper, status) in [("env --default-signal=HUP", 3), ("nohup", 0)] {
+        let script = format!("exec {wrapper} \"$0\" run");
+        let mut command = sandbox.command("sh");
+        let mut running =
+            Running::start(command.args(["-c", &script, env!("CARGO_BIN_EXE_twinbench")]));
+        running.wait_for("Benchmarking long/ping: Collecting");
+        running.signal(Signal::HUP);
+        running.finish().exits(status);
+    }
+}
+
+#[test]
 fn a_signal_while_seeding_leaves_nothing() {
     let sandbox = Sandbox::new();
     sandbox.suite("[[group]]\nname = \"g\"\nstore = \"mysql\"\nops = [\"oltp_point_select\"]\nrows = 20_000_000");
