@@ -59,6 +59,10 @@ fn endpoint(flags: &ServerFlags) -> Result<Endpoint> {
     if let Some(path) = &flags.socket {
         endpoint.address = Address::Unix(path.clone());
     }
+    // The original reads `redis://WORD@host` as a password, not as a user.
+    if endpoint.password.is_none() && flags.password.is_none() {
+        endpoint.password = endpoint.user.take().map(Secret::new);
+    }
     endpoint.user = flags.user.clone().or(endpoint.user);
     endpoint.password = (flags.password.clone().map(Secret::new)).or(endpoint.password);
     if flags.user.is_some() && endpoint.password.is_none() {

@@ -53,6 +53,7 @@ fn each_way_to_name_the_server_and_log_in_works_and_shows_no_password() {
         format!("-p {port} --user bench -a -s3cr@t --dbnum 2 -3"),
         format!("-u redis://bench:-s3cr%40t@127.0.0.1:{port}/3"),
         format!("-s {} -a s3cr3t --dbnum 4", socket.display()),
+        format!("-u redis://s3cr3t@127.0.0.1:{port}/5"),
     ];
     for (line, database) in lines.iter().zip(1..) {
         let ran = alone(&rig.sandbox, &format!("{line} -t incr -n 70 --json")).exits(0);
