@@ -1,5 +1,6 @@
 //! CPU time of the calling thread and of another process.
 
+use std::fs;
 use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
@@ -17,9 +18,23 @@ pub(crate) struct CpuClock {
 }
 
 impl CpuClock {
+    /// Looks through wrappers such as `tini` or a script without `exec`, which have one thread and
+    /// one child. Both servers have several threads.
+    pub fn of(mut pid: u32) -> Self {
+        let wrapped = |pid: u32| {
+            let threads = fs::read_dir(format!("/proc/{pid}/task")).ok()?.count();
+            let children = fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).ok()?;
+            children.trim().parse().ok().filter(|_| threads == 1)
+        };
+        while let Some(child) = wrapped(pid) {
+            pid = child;
+        }
+        Self { pid }
+    }
+
     /// `None` where there is no `/proc`, or the process has gone.
     pub fn read(self) -> Option<Duration> {
-        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.pid)).ok()?;
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.pid)).ok()?;
         // The process's name may hold anything, so fields count from its closing bracket. These
         // four are user and system time, then the same of finished children (Redis forks to save).
         let fields = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(4);

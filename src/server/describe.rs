@@ -16,7 +16,8 @@ type Values = BTreeMap<String, String>;
 
 /// The settings that bear on speed or durability.
 const REDIS_SETTINGS: &str = "\
-    appendonly appendfsync save io-threads maxmemory maxmemory-policy maxclients hz activedefrag";
+    appendonly appendfsync save io-threads maxmemory maxmemory-policy maxclients hz activedefrag \
+    modules";
 const MYSQL_SETTINGS: &str = "\
     innodb_flush_log_at_trx_commit innodb_flush_method innodb_doublewrite log_bin sync_binlog \
     binlog_format innodb_buffer_pool_size innodb_redo_log_capacity innodb_log_file_size \
@@ -104,7 +105,15 @@ fn redis(endpoint: &Endpoint) -> Result<Description> {
     };
     let info: String = redis::from_redis_value(ask(&["INFO"])?).unwrap_or_default();
     let config = ask(&["CONFIG", "GET", "*"])?;
-    let settings: Values = redis::from_redis_value(config).unwrap_or_default();
+    let mut settings: Values = redis::from_redis_value(config).unwrap_or_default();
+    let modules = info
+        .lines()
+        .filter_map(|line| line.strip_prefix("module:name="));
+    let mut modules: Vec<_> = modules.filter_map(|rest| rest.split(',').next()).collect();
+    if !modules.is_empty() {
+        modules.sort_unstable();
+        settings.insert("modules".to_owned(), modules.join(" "));
+    }
     let pairs = info.lines().filter_map(|line| line.split_once(':'));
     let info: BTreeMap<_, _> = pairs.collect();
     let field = |name: &str| info.get(name).copied();

@@ -71,9 +71,7 @@ impl Server {
         let Hold::Throwaway(running) = &self.hold else {
             return None;
         };
-        let clock = CpuClock {
-            pid: running.pid()?,
-        };
+        let clock = CpuClock::of(running.pid()?);
         clock.read().map(|_| clock)
     }
 

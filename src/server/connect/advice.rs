@@ -18,7 +18,7 @@ const REDIS: &Rows = &[
     (&["noauth", "authentication required"], "the server wants a password, as in redis://:PASSWORD@host"),
     (&["without any password configured"], "the server has no password, so give none"),
     (&["wrongpass", "authentication failed", "invalid password"], "check the user and the password"),
-    (&["noperm", "no permissions"], "let this ACL user run that command, on the keys twinbench_*"),
+    (&["noperm", "no permissions"], "let this ACL user run that command on those keys (a suite's are twinbench_*)"),
     (&["'maxmemory'"], "Redis is out of memory: raise its maxmemory, or use fewer keys or a smaller payload"),
     (&["max number of clients"], "raise the server's maxclients, or use fewer clients"),
     (&["read only replica", "read only slave"], REPLICA),
@@ -32,9 +32,9 @@ const REDIS: &Rows = &[
 #[rustfmt::skip]
 const TRANSPORT: &Rows = &[
     (&["too many open files"], "there are too few file descriptors: each client needs one, so raise `ulimit -n` or use fewer clients"),
-    (&["unknownissuer", "badsignature", "causedasendentity"], "no trusted authority signed the server's certificate; give the CA file, as in ?ca=FILE"),
+    (&["unknownissuer", "badsignature", "causedasendentity"], "no trusted authority signed the server's certificate; give the CA file (in a URL, ?ca=FILE)"),
     (&["not valid for name", "notvalidforname"], "connect by a name that the server's certificate lists"),
-    (&["certificaterequired"], "the server wants a client certificate, as in ?cert=FILE&key=FILE"),
+    (&["certificaterequired"], "the server wants a client certificate (in a URL, ?cert=FILE&key=FILE)"),
     (&["corrupt message", "does not have this capability"], "this port does not speak TLS"),
     (&["out of sync", "unsupported protocol", "unexpected packet", "buf doesn't have enough data", "could not parse"], OTHER_PROTOCOL),
     (&["larger than max_allowed_packet", "packet too large"], PACKET),
@@ -104,14 +104,14 @@ fn mysql_advice(error: &mysql::MySqlError) -> Option<&'static str> {
             "grant this user CREATE, DROP, ALTER, INDEX, SELECT, INSERT, UPDATE and DELETE on the \
              database"
         }
-        1046 | 1049 => "name a database that exists, as in mysql://user@host/DATABASE",
+        1046 | 1049 => "name a database that exists (in a URL, mysql://user@host/DATABASE)",
         1290 if error.message.contains("read-only") => REPLICA,
         1792 | 1836 => REPLICA,
         1153 => PACKET,
         1461 => "raise the server's max_prepared_stmt_count, or use fewer clients or tables",
         1021 | 1114 => "the server's disk is full; use fewer rows",
         1037 | 1038 | 1041 => "the server is out of memory; use fewer clients or a smaller payload",
-        3159 => "the server wants TLS, as in ?tls=true",
+        3159 => "the server wants TLS (in a URL, ?tls=true)",
         _ => return None,
     })
 }
@@ -120,7 +120,7 @@ fn transport(store: Store, text: &str) -> Error {
     let lower = text.to_lowercase();
     if TIMED_OUT.iter().any(|part| lower.contains(part)) {
         let advice = "the server is frozen or overloaded, or the port speaks another protocol; \
-                      for a slow server raise `timeout`";
+                      a suite can give a slow server a longer `timeout`";
         return explained(store, "timed out waiting for an answer", Some(advice));
     }
     explained(store, text, find(TRANSPORT, text))

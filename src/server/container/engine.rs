@@ -170,7 +170,8 @@ pub(super) fn generic(image: &str) -> GenericImage {
 fn network(info: &SystemInfo, hostname: &str) -> Result<Network> {
     let desktop = (info.operating_system.iter()).any(|system| system.contains("Desktop"));
     let mut options = info.security_options.iter().flatten();
-    if desktop || options.any(|option| option.contains("rootless")) || !cfg!(target_os = "linux") {
+    let has_own_users = options.any(|it| it.contains("rootless") || it.contains("userns"));
+    if desktop || has_own_users || !cfg!(target_os = "linux") {
         return Ok(Network::PublishedPort);
     }
     match info.name.as_deref() {
@@ -224,6 +225,7 @@ mod tests {
         let published = Some(Network::PublishedPort);
         assert_eq!(engine("here", "Debian", ""), Some(Network::Loopback));
         assert_eq!(engine("here", "Debian", "name=rootless"), published);
+        assert_eq!(engine("here", "Debian", "name=userns"), published);
         assert_eq!(engine("vm", "Docker Desktop", ""), published);
         assert_eq!(engine("elsewhere", "Debian", ""), None);
     }

@@ -7,7 +7,7 @@ use crate::server::Secret;
 const OURS: &str = "\
     dir logfile pidfile aclfile daemonize supervised syslog-* \
     port bind bind-source-addr protected-mode unixsocket* tls-* rdma-* \
-    requirepass user masterauth masteruser primaryauth primaryuser \
+    requirepass user rename-command masterauth masteruser primaryauth primaryuser \
     replicaof slaveof min-replicas-* min-slaves-* cluster-* sentinel";
 
 impl Settings {

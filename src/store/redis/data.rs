@@ -217,7 +217,13 @@ impl Upkeep for Data {
         }
         let mut connection = endpoint.redis()?;
         let removed = if self.throwaway {
-            redis::cmd("FLUSHALL").arg("SYNC").exec(&mut connection)
+            match redis::cmd("FLUSHALL").arg("SYNC").exec(&mut connection) {
+                // Before version 6.2 there is no such option, and no need for it.
+                Err(error) if error.code() == Some("ERR") => {
+                    redis::cmd("FLUSHALL").exec(&mut connection)
+                }
+                flushed => flushed,
+            }
         } else {
             self.remove_prefixed(&mut connection)
         };

@@ -16,6 +16,7 @@ fn a_production_redis_config_touches_no_real_path_and_later_flags_win() {
     let config = format!(
         "include {included}\nDIR {at}\nlogfile {at}/log\npidfile {at}/pid\nunixsocket {at}/socket\n\
          daemonize yes\nport 0\nrequirepass hunter2\ncluster-enabled yes\n\
+         rename-command FLUSHALL \"\"\n\
          appendonly yes\nappendfsync always\nhz 20\nsave 900 1\nlist-max-listpack-size 64\n"
     );
     sandbox.write("redis.conf", config);
@@ -85,4 +86,22 @@ fn the_way_is_said_once_however_many_servers_it_gives() {
     let ran = sandbox.run(&["run", "--json"]).exits(0);
     assert_eq!(ran.json()["servers"].as_object().unwrap().len(), 2);
     assert_eq!(ran.stderr.matches("as a child process").count(), 1);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_server_behind_a_wrapper_has_its_own_cpu_time_and_modules_recorded() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let sandbox = Sandbox::new();
+    let wrapper = sandbox.write("wrapper", "#!/bin/sh\nredis-server \"$@\"\nexit\n");
+    fs::set_permissions(wrapper, fs::Permissions::from_mode(0o755)).unwrap();
+    sandbox.suite(&format!(
+        "[redis]\nbinary = \"./wrapper\"\n{REDIS_GROUP}operations = 100_000\n"
+    ));
+    let record = sandbox.run(&["run", "--json"]).exits(0).json();
+    let cpu = record["cases"][0]["server_cpu_ns_per_op"].as_f64();
+    assert!(cpu > Some(0.0), "{record}");
+    // Redis 8 has this one built in.
+    assert_eq!(server(&record, "redis")["settings"]["modules"], "vectorset");
 }
