@@ -265,3 +265,33 @@ fn a_long_set_up_outlasts_the_time_out_and_a_signal_ends_it_and_removes_its_tabl
     assert_eq!(tables(conn), [""; 0]);
     assert_eq!(one::<i64>(conn, sleeping), -1);
 }
+
+#[test]
+fn huge_values_deep_batches_and_many_clients_do_not_deadlock() {
+    let server = TestServer::mysql(&[
+        "--skip-log-bin",
+        "--max-connections=1100",
+        "--max-allowed-packet=256M",
+    ]);
+    let sandbox = Sandbox::new();
+    let read = |name, keys| group(name, &format!("ops = [\"point_read\"]\nkeys = 1\n{keys}"));
+    sandbox.suite(
+        &[
+            read("huge", "payload = \"64MiB\"\nclients = 1"),
+            read("deep", "depth = 10_000\nclients = 1"),
+            read("many", "clients = 1000"),
+        ]
+        .concat(),
+    );
+    let mut conn = server.mysql_connection();
+    for name in ["huge", "deep", "many"] {
+        let before = status(&mut conn, "Com_select");
+        let record = run_on(&sandbox, &server, name).exits(0).json();
+        let seen = status(&mut conn, "Com_select") - before;
+        let operations = count(&record["cases"][0], "operations");
+        assert!(
+            (1..=seen).contains(&operations),
+            "{name}: {operations} of {seen}"
+        );
+    }
+}

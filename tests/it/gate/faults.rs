@@ -5,9 +5,10 @@ use std::fs::{self, File};
 use std::process::{Child, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
 
 use super::{FAST, assert_says, gate, group, is_clean, sides, verdicts};
-use crate::support::{Ran, Sandbox, wait_until};
+use crate::support::{Ran, Sandbox, TestServer, run, wait_until};
 
 /// A gate that has finished its first block.
 struct Running {
@@ -160,4 +161,74 @@ fn closed_output_loses_no_record() {
     assert_eq!(child.wait().unwrap().code(), Some(0));
     let runs = fs::read_dir(sandbox.path().join(".twinbench/runs"));
     assert_eq!(runs.unwrap().count(), 1);
+}
+
+/// The error of the only case, when both sides have this suite.
+fn failure(suite: &str, shell_first: &str) -> String {
+    let sandbox = sides(suite, suite);
+    let script = format!("{shell_first} && exec \"$0\" gate --base base.toml --json");
+    let mut command = sandbox.command("sh");
+    let ran = run(command.args(["-c", &script, env!("CARGO_BIN_EXE_twinbench")])).exits(3);
+    assert!(is_clean(&sandbox));
+    assert!(!format!("{ran:?}").contains("hunter2"), "{ran:?}");
+    ran.json()["cases"][0]["error"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn a_wrong_password_and_too_few_connections_or_descriptors_say_what_to_change() {
+    let ping = |store: &str, clients: u32| {
+        format!(
+            "[[group]]\nname = \"a\"\nstore = \"{store}\"\nops = [\"ping\"]\nclients = {clients}\n"
+        )
+    };
+    let server = TestServer::redis(&[]);
+    let url = format!(
+        "redis.url = \"redis://nobody:hunter2@127.0.0.1:{}\"\n",
+        server.port
+    );
+    let error = failure(&(url + &ping("redis", 1)), "true");
+    assert_says(&error, "check the user and the password");
+
+    let few = "mysql.args = [\"--max-connections=5\"]\n".to_owned();
+    let error = failure(&(few + &ping("mysql", 20)), "true");
+    assert_says(&error, "Too many connections");
+    assert_says(&error, "max_connections");
+
+    let url = format!("redis.url = \"{}\"\n", server.url);
+    let error = failure(&(url + &ping("redis", 200)), "ulimit -n 100");
+    assert_says(&error, "ulimit -n");
+}
+
+#[test]
+fn two_gates_at_once_in_one_folder_both_finish_and_keep_their_records() {
+    let sandbox = sides(&group("a", FAST), &group("a", FAST));
+    std::thread::scope(|scope| {
+        for _ in 0..2 {
+            scope.spawn(|| gate(&sandbox, &[]).exits(0));
+        }
+    });
+    let runs = fs::read_dir(sandbox.path().join(".twinbench/runs"));
+    assert_eq!(runs.unwrap().count(), 2);
+    assert!(is_clean(&sandbox));
+}
+
+#[test]
+fn huge_values_deep_pipelines_and_many_clients_do_not_deadlock() {
+    let get = |name: &str, keys: &str| {
+        format!(
+            "[[group]]\nname = \"{name}\"\nstore = \"redis\"\nops = [\"get\"]\nkeys = 1\n{keys}\n"
+        )
+    };
+    let suite = "threshold = \"100%\"\n".to_owned()
+        + &get("huge", "payload = \"64MiB\"\nclients = 1")
+        + &get("deep", "depth = 10_000\nclients = 1")
+        + &get("many", "clients = 1000");
+    let record = gate(&sides(&suite, &suite), &["--budget", "1s"]).json();
+    let cases = record["cases"].as_array().unwrap();
+    let is_measured =
+        |case: &Value| case["status"] == "ok" && case["operations"].as_u64() > Some(0);
+    assert!(
+        cases.len() == 3 && cases.iter().all(is_measured),
+        "{record}"
+    );
 }
