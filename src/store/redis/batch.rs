@@ -167,7 +167,7 @@ impl Listener for Batch {
     }
 
     #[inline]
-    fn reply(&mut self, reply: &Reply) -> Result<()> {
+    fn replies(&mut self, reply: &Reply, times: usize) -> Result<()> {
         let Some(checks) = self.checks() else {
             return Err(Error::failed(
                 "Redis sent more replies than it was sent commands",
@@ -177,19 +177,30 @@ impl Listener for Batch {
         let count = checks.len();
         let progress = &mut self.progress;
         progress.missed |= missed;
-        progress.replies += 1;
+        progress.replies += times;
         progress.check += 1;
         if progress.check == count {
-            progress.misses += u64::from(std::mem::take(&mut progress.missed));
-            (progress.operation, progress.check) = (progress.operation + 1, 0);
+            progress.misses += u64::from(std::mem::take(&mut progress.missed)) * times as u64;
+            (progress.operation, progress.check) = (progress.operation + times, 0);
         }
         Ok(())
+    }
+
+    #[inline]
+    fn alike(&self) -> usize {
+        match &self.plan.members[..] {
+            [only] if only.checks.len() == 1 => {
+                (self.members.len() - self.progress.operation).max(1)
+            }
+            _ => 1,
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::super::plan::{Keys, Member, command};
+    use super::super::scanner::Scanner;
     use super::*;
     use crate::load::Distribution;
 
@@ -239,11 +250,24 @@ mod tests {
     }
 
     #[test]
+    fn repeated_replies_each_count_and_one_too_many_is_an_error() {
+        let mut plan = Arc::into_inner(plan(&["GET k"], Style::Pipelined)).unwrap();
+        plan.members[0].checks = vec![Check::HitOrMiss];
+        let (mut batch, mut scanner) = (Batch::new(plan.into(), 0, 0), Scanner::default());
+        batch.renew(6);
+        let replies = "$-1\r\n".repeat(3) + &"$1\r\nv\r\n".repeat(2) + "$-1\r\n";
+        scanner.scan(replies.as_bytes(), &mut batch).unwrap();
+        assert!(batch.is_answered() && batch.misses() == 4);
+        batch.renew(2);
+        assert!(scanner.scan(&b"+OK\r\n".repeat(3), &mut batch).is_err());
+    }
+
+    #[test]
     fn a_command_in_turn_waits_for_the_reply_before_it() {
         let mut batch = Batch::new(plan(&["A", "B"], Style::InTurn), 0, 0);
         batch.renew(1);
         assert_eq!(batch.sendable(), b"*1\r\n$1\r\nA\r\n");
-        batch.reply(&Reply::default()).unwrap();
+        batch.replies(&Reply::default(), 1).unwrap();
         assert_eq!(batch.sendable(), b"*1\r\n$1\r\nA\r\n*1\r\n$1\r\nB\r\n");
     }
 }

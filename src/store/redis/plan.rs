@@ -218,14 +218,32 @@ impl Chooser {
     }
 }
 
+/// Four digits at a time, which do not wait for each other's divisions.
 #[inline]
 fn write_padded(mut number: u64, place: &mut [u8]) {
-    let mut digits = place.iter_mut().rev();
-    while number > 0
-        && let Some(digit) = digits.next()
-    {
+    let (leading, groups) = place.as_rchunks_mut();
+    for group in groups.iter_mut().rev() {
+        let four = (number % 10_000) as u32;
+        *group = [1000, 100, 10, 1].map(|unit| b'0' + (four / unit % 10) as u8);
+        number /= 10_000;
+    }
+    for digit in leading.iter_mut().rev() {
         *digit = b'0' + (number % 10) as u8;
         number /= 10;
     }
-    digits.for_each(|digit| *digit = b'0');
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn numbers_are_padded_to_any_width() {
+        for width in 1..=20 {
+            let longest = 12_345_678_909_876_543_210 / 10u64.pow(20 - width as u32);
+            for number in [0, 7, longest] {
+                let mut place = vec![b'x'; width];
+                super::write_padded(number, &mut place);
+                assert_eq!(place, format!("{number:0width$}").as_bytes());
+            }
+        }
+    }
 }

@@ -47,7 +47,10 @@ pub(super) enum Reading {
 
 pub(super) trait Listener {
     fn reading(&self) -> Reading;
-    fn reply(&mut self, reply: &Reply) -> Result<()>;
+    /// Takes the next `times` replies, which all have this summary.
+    fn replies(&mut self, reply: &Reply, times: usize) -> Result<()>;
+    /// How many replies, from the next on, are read and judged alike. At least one.
+    fn alike(&self) -> usize;
 }
 
 #[derive(Default)]
@@ -66,6 +69,8 @@ impl Scanner {
     #[inline]
     pub fn scan(&mut self, mut bytes: &[u8], listener: &mut impl Listener) -> Result<()> {
         while !bytes.is_empty() {
+            let start = bytes;
+            let is_new = self.skip == 0 && self.pending == 0 && self.partial.is_empty();
             if self.skip == 0 {
                 // Lines are a few bytes long, too short for a vectorised search to pay.
                 let Some(end) = bytes.iter().position(|byte| *byte == b'\n') else {
@@ -79,17 +84,31 @@ impl Scanner {
                     self.finish_partial(line, listener.reading())?;
                 }
             }
+            let mut telling = start.len() - bytes.len();
             if self.skip > 0 {
                 let taken = self.skip.min(bytes.len());
                 if self.keep_bulk {
                     let text = &bytes[..taken.min(self.skip.saturating_sub(2))];
                     self.reply.text.extend_from_slice(text);
+                    telling += taken;
                 }
                 self.skip -= taken;
                 bytes = &bytes[taken..];
             }
             if self.skip == 0 && self.pending == 0 {
-                listener.reply(&self.reply)?;
+                let mut times = 1;
+                if is_new {
+                    // A pipeline's replies mostly repeat. One that begins with all the bytes that
+                    // this summary came from has the same summary, and is not parsed again.
+                    let (length, most) = (start.len() - bytes.len(), listener.alike());
+                    while times < most
+                        && let Some((next, rest)) = bytes.split_at_checked(length)
+                        && next.iter().zip(&start[..telling]).all(|(a, b)| a == b)
+                    {
+                        (bytes, times) = (rest, times + 1);
+                    }
+                }
+                listener.replies(&self.reply, times)?;
             }
         }
         Ok(())
@@ -264,9 +283,14 @@ mod tests {
             self.0
         }
 
-        fn reply(&mut self, reply: &Reply) -> Result<()> {
-            self.1.push(reply.clone());
+        fn replies(&mut self, reply: &Reply, times: usize) -> Result<()> {
+            assert!(times <= self.alike());
+            self.1.extend(vec![reply.clone(); times]);
             Ok(())
+        }
+
+        fn alike(&self) -> usize {
+            3
         }
     }
 
@@ -307,9 +331,10 @@ mod tests {
 
         #[test]
         fn agrees_with_the_redis_crate_at_every_split(
-            replies in prop::collection::vec(encoded(), 1..5),
+            runs in prop::collection::vec((encoded(), 1..5usize), 1..5),
             reading in prop_oneof![Just(Reading::Summary), Just(Reading::WithText)],
         ) {
+            let replies: Vec<_> = runs.into_iter().flat_map(|(one, times)| vec![one; times]).collect();
             let parse = |bytes: &Vec<u8>| Reply::of(&redis::parse_redis_value(bytes).unwrap(), reading);
             let expected: Vec<Reply> = replies.iter().map(parse).collect();
             let stream = replies.concat();
@@ -320,6 +345,16 @@ mod tests {
             prop_assert_eq!(&scan(stream.chunks(1), reading).unwrap(), &expected);
             let unfinished = scan([&stream[..stream.len() - 1]], reading).unwrap();
             prop_assert_eq!(unfinished.len(), expected.len() - 1);
+        }
+    }
+
+    #[test]
+    fn a_reply_that_differs_from_its_neighbours_of_equal_size_is_seen() {
+        let stream = &b"$3\r\nabc\r\n$3\r\nabd\r\n-ERR no\r\n+OK\r\n$-1\r\n+OK\r\n+NO\r\n"[..];
+        for reading in [Reading::Summary, Reading::WithText] {
+            let one_by_one = scan(stream.chunks(1), reading).unwrap();
+            assert_eq!(one_by_one.len(), 7);
+            assert_eq!(scan([stream], reading).unwrap(), one_by_one);
         }
     }
 
