@@ -81,7 +81,7 @@ impl Branch {
             cancel::check()?;
             let path = out.runs().join(&record.name);
             let saving = format!("saving {}", path.display());
-            let file = tempfile::NamedTempFile::new_in(out.runs()).context(&saving)?;
+            let file = crate::record::draft_in(&out.runs()).context(&saving)?;
             let sink = file.reopen().context(&saving)?;
             git::output(git(["cat-file", "blob", &record.blob]).stdout(sink))?;
             match file.persist_noclobber(&path) {

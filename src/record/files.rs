@@ -1,7 +1,8 @@
 //! The output folder, and how records get into it.
 
 use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::Record;
@@ -44,7 +45,7 @@ impl OutDir {
     pub fn save(&self, record: &Record) -> Result<PathBuf> {
         let path = self.runs().join(format!("{}.json", record.id));
         let write = || {
-            let mut file = tempfile::NamedTempFile::new_in(self.runs())?;
+            let mut file = draft_in(&self.runs())?;
             file.write_all(record.to_json().as_bytes())?;
             file.as_file().sync_all()?;
             file.persist_noclobber(&path).map_err(|e| e.error)
@@ -52,4 +53,12 @@ impl OutDir {
         write().context(format_args!("saving {}", path.display()))?;
         Ok(path)
     }
+}
+
+/// A file to fill and then rename. It gets the usual permissions, not a temporary file's private ones.
+pub(crate) fn draft_in(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
+    let usual = fs::Permissions::from_mode(0o666);
+    tempfile::Builder::new()
+        .permissions(usual)
+        .tempfile_in(folder)
 }

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use case::*;
 pub(crate) use environment::*;
-pub(crate) use files::OutDir;
+pub(crate) use files::{OutDir, draft_in};
 pub(crate) use gate::*;
 
 pub(crate) const FORMAT: u32 = 1;

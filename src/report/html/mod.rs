@@ -16,7 +16,6 @@ use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::Write;
 use std::ops::ControlFlow;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use askama::Template;
@@ -53,11 +52,7 @@ pub(crate) fn write_html(out: &OutDir) -> Result<PathBuf> {
     let path = folder.join("index.html");
     let write = || {
         fs::create_dir_all(&folder)?;
-        // A temporary file is private unless told otherwise, and this one may be served.
-        let mut builder = tempfile::Builder::new();
-        let mut file = builder
-            .permissions(PermissionsExt::from_mode(0o666))
-            .tempfile_in(&folder)?;
+        let mut file = crate::record::draft_in(&folder)?;
         file.write_all(page.as_bytes())?;
         file.persist(&path).map_err(|error| error.error)
     };
