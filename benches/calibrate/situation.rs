@@ -21,7 +21,7 @@ pub enum Situation {
     Stalls,
     /// MySQL's commits go from unsynced to synced
     Synced,
-    /// MySQL's redo log shrinks to 8 MiB, under updates
+    /// MySQL's redo log shrinks to 8 MiB, under unsynced updates
     SmallRedo,
     /// The same MySQL update on both sides, which is measured in stretches
     IdenticalWrites,
@@ -67,7 +67,9 @@ const UNSYNCED: &str =
     "[mysql]\nargs = [\"--innodb-flush-log-at-trx-commit=0\", \"--sync-binlog=0\"]\n";
 const SYNCED: &str =
     "[mysql]\nargs = [\"--innodb-flush-log-at-trx-commit=1\", \"--sync-binlog=1\"]\n";
-const SMALL_REDO: &str = "[mysql]\nargs = [\"--innodb-redo-log-capacity=8M\"]\n";
+/// Unsynced, since commits that wait for the disk may be too slow to fill even a small log.
+const SMALL_REDO: &str = "[mysql]\nargs = [\"--innodb-flush-log-at-trx-commit=0\", \
+                          \"--sync-binlog=0\", \"--innodb-redo-log-capacity=8M\"]\n";
 
 /// As in the built-in suites.
 const SHORT: &str = "[measure]\nwarm_up = \"500ms\"\ntime = \"1.5s\"\nplots = false\n";
@@ -103,7 +105,7 @@ impl Situation {
                 (sides, BUSY_REDIS.to_owned())
             }
             Self::Synced => ([UNSYNCED, SYNCED].map(String::from), read + &write),
-            Self::SmallRedo => (["", SMALL_REDO].map(String::from), write),
+            Self::SmallRedo => ([UNSYNCED, SMALL_REDO].map(String::from), write),
             Self::IdenticalWrites => (Default::default(), write),
         };
         let [base, candidate] = sides.map(|servers| servers + &groups);
