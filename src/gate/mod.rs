@@ -14,6 +14,7 @@ mod plan;
 mod prepare;
 mod protocol;
 mod schedule;
+mod seats;
 mod session;
 mod side;
 #[cfg(test)]

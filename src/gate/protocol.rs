@@ -32,10 +32,16 @@ pub(super) enum Request {
         cases: Vec<String>,
         provider: Option<Provider>,
     },
-    /// Starts a fresh server from a case's snapshot.
-    Start { case: String },
+    /// Starts a fresh server from a case's snapshot, and keeps it on `core` where it can.
+    Start { case: String, core: Option<usize> },
     /// Loads a case's data on that server and connects its clients.
-    Open { case: String, seed: u64 },
+    Open {
+        case: String,
+        seed: u64,
+        /// Dealt out to the client threads in turn. With none they are free to move.
+        #[serde(default)]
+        cores: Vec<usize>,
+    },
     /// Runs the open case for at least this long. Gives a [`Slice`].
     Run { nanos: u64, warm_up: bool },
     /// Closes the open case. Gives a [`record::Case`] with its figures over all blocks so far.

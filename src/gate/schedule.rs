@@ -7,11 +7,12 @@ use rand::seq::SliceRandom;
 
 use super::prepare::by_servers;
 use super::protocol::{Request, Slice};
+use super::seats::Seats;
 use super::side::{Side, Sides};
 use super::trial::Trial;
 use super::{pace, turns};
 use crate::error::Result;
-use crate::{console, report};
+use crate::{console, machine, report};
 
 /// The time after which doubtful cases get no more blocks.
 #[derive(Clone, Copy)]
@@ -60,14 +61,16 @@ fn run_blocks(sides: &mut Sides, trials: &mut [Trial], budget: Budget) -> Result
 fn on_fresh_servers(sides: &mut Sides, mut group: Vec<&mut Trial>, budget: Budget) -> Result<()> {
     group.shuffle(&mut sides.rng);
     let sharing = group.len();
+    let seats = Seats::draw(machine::cores::allowed(), &mut sides.rng);
     let mut are_started = false;
     for trial in group.into_iter().filter(|trial| budget.allows(trial)) {
         let mut measure = || {
             if !are_started {
-                sides.both::<()>(&Request::Start { case: trial.id() })?;
+                let (case, core) = (trial.id(), seats.server(trial));
+                sides.both::<()>(&Request::Start { case, core })?;
             }
-            let (case, seed) = (trial.id(), sides.rng.random());
-            sides.both::<()>(&Request::Open { case, seed })?;
+            let (case, seed, cores) = (trial.id(), sides.rng.random(), seats.clients(trial));
+            sides.both::<()>(&Request::Open { case, seed, cores })?;
             match trial.is_deferred {
                 true => in_stretches(sides, trial),
                 false => in_turns(sides, trial, pace::time(trial.blocks(), sharing)),

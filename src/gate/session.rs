@@ -58,8 +58,10 @@ impl Session {
             Request::Prepare { cases, provider } => {
                 self.prepare(&cases, provider).map(|a| json!(a))
             }
-            Request::Start { case } => self.start(&case).map(|()| Value::Null),
-            Request::Open { case, seed } => self.open(&case, seed).map(|()| Value::Null),
+            Request::Start { case, core } => self.start(&case, core).map(|()| Value::Null),
+            Request::Open { case, seed, cores } => {
+                self.open(&case, seed, cores).map(|()| Value::Null)
+            }
             Request::Run { nanos, warm_up } => self.run(nanos, warm_up).map(|a| json!(a)),
             Request::Close { stop } => self.close(stop).map(|a| json!(a)),
             Request::Stop | Request::Quit => {
@@ -131,21 +133,26 @@ impl Session {
         Ok(prepared)
     }
 
-    fn start(&mut self, id: &str) -> Result<()> {
+    fn start(&mut self, id: &str, core: Option<usize>) -> Result<()> {
         self.stop();
         let snapshot = self.snapshots.get(id);
         let snapshot = snapshot.ok_or_else(|| Error::failed(format_args!("{id} is unprepared")))?;
-        self.server = Some(snapshot.start()?);
+        let server = self.server.insert(snapshot.start()?);
+        if let Some(core) = core {
+            server.hold_on(core);
+        }
         Ok(())
     }
 
-    fn open(&mut self, id: &str, seed: u64) -> Result<()> {
+    fn open(&mut self, id: &str, seed: u64, cores: Vec<usize>) -> Result<()> {
         self.open = None;
         let case = self.case(id)?;
         let server = self.server.as_ref();
         let server = server.ok_or_else(|| Error::failed("no server is started"))?;
+        let mut workload = store::open(&case, server, seed)?;
+        workload.hold_on(cores);
         self.open = Some(Open {
-            workload: store::open(&case, server, seed)?,
+            workload,
             case,
             measured: Sample::default(),
         });

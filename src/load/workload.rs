@@ -6,8 +6,8 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use super::{CpuClock, Driver, Feed, NoUpkeep, Sample, Tally, Upkeep, cpu};
-use crate::cancel;
 use crate::error::{Context, Error, Result, panic_text};
+use crate::{cancel, machine};
 
 /// The fewest batches that each client sends in a timed sample. With fewer, a sample would mostly
 /// measure clients starting and stopping.
@@ -69,7 +69,9 @@ impl Stop {
 /// Owns the client threads, which keep their connections from one sample to the next.
 pub(crate) struct Workload {
     feed: Arc<Feed>,
-    starts: Vec<Sender<()>>,
+    /// Starts a thread's leg, on the core that it is sent.
+    starts: Vec<Sender<Option<usize>>>,
+    cores: Vec<usize>,
     /// Each thread's CPU time for a leg, or why it failed.
     ends: Receiver<Result<Duration>>,
     threads: usize,
@@ -96,6 +98,7 @@ impl Workload {
         let mut workload = Self {
             feed: Arc::new(Feed::new(shape)),
             starts: Vec::new(),
+            cores: Vec::new(),
             ends,
             threads: drivers.len(),
             upkeep: Some(upkeep),
@@ -116,6 +119,11 @@ impl Workload {
 
     pub fn watch_server_cpu(&mut self, clock: Option<CpuClock>) {
         self.server_cpu = clock;
+    }
+
+    /// Deals `cores` out to the client threads, which then stay on them.
+    pub fn hold_on(&mut self, cores: Vec<usize>) {
+        self.cores = cores;
     }
 
     pub fn threads(&self) -> usize {
@@ -181,8 +189,11 @@ impl Workload {
         let mut sample = Sample::default();
         let cpu_before = self.server_cpu.and_then(CpuClock::read);
         self.feed.begin(stop, room);
+        let mut cores = self.cores.iter().copied().cycle();
         for start in &self.starts {
-            start.send(()).context("a client thread has gone")?;
+            start
+                .send(cores.next())
+                .context("a client thread has gone")?;
         }
         let mut running = self.threads;
         while running > 0 {
@@ -248,13 +259,16 @@ impl Drop for Workload {
 fn serve(
     mut driver: Box<dyn Driver>,
     feed: &Feed,
-    starts: &Receiver<()>,
+    starts: &Receiver<Option<usize>>,
     end: &Sender<Result<Duration>>,
 ) {
     // Linux lets a sleep run 50 µs over by default, which a fixed rate would count as latency.
     #[cfg(target_os = "linux")]
     let _ = rustix::thread::set_current_timer_slack(std::num::NonZeroU64::new(1));
-    while starts.recv().is_ok() {
+    while let Ok(core) = starts.recv() {
+        if let Some(core) = core {
+            machine::cores::hold(None, core);
+        }
         let before = cpu::of_this_thread();
         let result =
             catch_unwind(AssertUnwindSafe(|| driver.drive(feed))).unwrap_or_else(|panic| {

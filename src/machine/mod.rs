@@ -1,6 +1,7 @@
 //! Finds out what this machine is. Linux says it in files, and macOS through `sysctl`.
 
 mod concerns;
+pub(crate) mod cores;
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};

@@ -75,6 +75,20 @@ impl Server {
         clock.read().map(|_| clock)
     }
 
+    /// Keeps a throwaway Redis on `core`, where that is allowed. One with I/O threads stays free.
+    pub fn hold_on(&self, core: usize) {
+        let has_one_thread = self
+            .info
+            .settings
+            .get("io-threads")
+            .is_none_or(|n| n == "1");
+        if let Hold::Throwaway(running) = &self.hold
+            && has_one_thread
+        {
+            running.hold_on(core);
+        }
+    }
+
     /// Whether the server may still be writing to disk after it has answered a write.
     pub fn defers_writes(&self) -> bool {
         describe::defers_writes(&self.info)

@@ -9,7 +9,9 @@ use super::settings::Settings;
 use super::throwaway::{DATABASE, Launched, Launcher, Origin, Running, free_port, new_password};
 use super::{Secret, initialise};
 use crate::error::{Context, Result};
+use crate::load::CpuClock;
 use crate::machine;
+use crate::machine::cores;
 use crate::record::{Network, Provider};
 use crate::store::Store;
 
@@ -103,6 +105,10 @@ impl Processes {
 impl Running for Process {
     fn pid(&self) -> Option<u32> {
         Some(self.child.pid())
+    }
+
+    fn hold_on(&self, core: usize) {
+        cores::hold(Some(CpuClock::of(self.child.pid()).pid), core);
     }
 
     fn ended(&mut self) -> Option<String> {

@@ -48,6 +48,8 @@ pub(super) struct Origin {
 pub(super) trait Running: Send + Sync {
     /// The server's process, if it is visible from here.
     fn pid(&self) -> Option<u32>;
+    /// Keeps at least its main thread on `core`, where that is allowed.
+    fn hold_on(&self, core: usize);
     /// How it ended, if it has.
     fn ended(&mut self) -> Option<String>;
     /// At least the last lines of its output.

@@ -7,7 +7,9 @@ use std::collections::HashMap;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use testcontainers::bollard::models::{HostConfig, Mount, MountType, PortBinding};
+use testcontainers::bollard::models::{
+    ContainerUpdateBody, HostConfig, Mount, MountType, PortBinding,
+};
 use testcontainers::core::IntoContainerPort;
 use testcontainers::runners::AsyncRunner;
 use testcontainers::{ContainerAsync, ContainerRequest, GenericImage, ImageExt};
@@ -240,6 +242,19 @@ fn connect(host: &mut HostConfig, on_host: bool, port: u16) {
 impl Running for Container {
     fn pid(&self) -> Option<u32> {
         self.pid
+    }
+
+    /// Through the engine, since the process belongs to another user.
+    fn hold_on(&self, core: usize) {
+        // An engine in a virtual machine has other cores than ours.
+        if self.pid.is_some() {
+            let Name(engine, name) = &self.name;
+            let cores = ContainerUpdateBody {
+                cpuset_cpus: Some(core.to_string()),
+                ..Default::default()
+            };
+            let _ = engine.call(engine.docker.update_container(name, cores));
+        }
     }
 
     fn ended(&mut self) -> Option<String> {

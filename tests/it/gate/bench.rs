@@ -137,6 +137,9 @@ fn a_worker_speaks_version_1_of_the_protocol() {
     assert!(slice["elapsed_ns"].as_u64() > Some(0) && slice["latency_ns"].as_f64() > Some(0.0));
     let figures = &ask(json!({"do": "close"}))["ok"];
     assert_eq!(figures["operations"], slice["operations"]);
+    assert_eq!(ask(json!({"do": "start", "case": id, "core": 0})), done);
+    let open = json!({"do": "open", "case": id, "seed": 1, "cores": [0]});
+    assert_eq!(ask(open), done);
     assert_eq!(ask(json!({"do": "stop"})), done);
     assert_eq!(ask(json!({"do": "quit"})), Value::Null);
     assert!(worker.wait().unwrap().success() && is_clean(&sandbox));

@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 use super::{FAST, assert_says, gate, group, is_clean, sides, verdicts};
-use crate::support::{Ran, Sandbox, TestServer, run, wait_until};
+use crate::support::{Ran, Sandbox, TestServer, run, skip, wait_until};
 
 /// A gate that has finished its first block.
 struct Running {
@@ -64,6 +64,35 @@ fn children(of: u32) -> Vec<u32> {
 
 fn signal(pid: u32, signal: Signal) {
     kill_process(Pid::from_raw(pid as i32).unwrap(), signal).unwrap();
+}
+
+/// The cores that a process's first thread of this name may use, as the kernel lists them.
+fn cores(pid: u32, thread: &str) -> Option<String> {
+    let mut threads = fs::read_dir(format!("/proc/{pid}/task")).ok()?.flatten();
+    threads.find_map(|entry| {
+        let status = fs::read_to_string(entry.path().join("status")).ok()?;
+        let field = |name| status.lines().find_map(|line| line.strip_prefix(name));
+        field("Name:\t").filter(|name| *name == thread)?;
+        field("Cpus_allowed_list:\t").map(str::to_owned)
+    })
+}
+
+#[test]
+fn both_sides_have_their_server_on_one_core_and_their_client_on_another() {
+    if std::thread::available_parallelism().unwrap().get() < 2 {
+        skip("there is one core");
+        return;
+    }
+    let running = Running::start(&group("a", FAST));
+    wait_until("both sides are seated alike", || {
+        let (workers, servers) = running.family();
+        let core = |pid, thread| cores(pid, thread)?.parse::<u32>().ok();
+        let [server, other_server] = servers.map(|pid| core(pid, "redis-server"));
+        let [client, other_client] = workers.map(|pid| core(pid, "client"));
+        let are_apart = server.zip(client).is_some_and(|(a, b)| a != b);
+        are_apart && (server, client) == (other_server, other_client)
+    });
+    running.end().0.exits(0);
 }
 
 #[test]
