@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::error::{Context, Error, Result};
+use crate::machine;
 
 /// How often a waiting thread looks at the flag.
 pub(crate) const POLL: Duration = Duration::from_millis(50);
@@ -26,9 +27,8 @@ pub(crate) fn install() -> Result<()> {
 
 /// Whether SIGHUP is ignored. Without `/proc` the answer is no.
 fn is_under_nohup() -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+    let mask = machine::field("/proc/self/status", "SigIgn", ':');
+    let mask = mask.and_then(|mask| u64::from_str_radix(&mask, 16).ok());
     mask.is_some_and(|mask| mask & (1 << (SIGHUP - 1)) != 0)
 }
 

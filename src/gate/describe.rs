@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 use sha2::{Digest, Sha256};
@@ -135,12 +135,11 @@ fn without_passwords(text: &str) -> String {
 /// Hides only the quoted text after such a word, since `password` is also a common column.
 fn sql_without_passwords(text: &str) -> String {
     const LITERAL: &str = r#"'(\\.|[^'\\])*'|"(\\.|[^"\\])*""#;
-    let regex = |pattern: &str| Regex::new(pattern).expect("the pattern is valid");
-    static PATTERNS: OnceLock<[Regex; 2]> = OnceLock::new();
-    let [rest_of_statement, literal] = PATTERNS.get_or_init(|| {
+    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
         let rest = format!(r"(?i)(password|identified)\b({LITERAL}|[^;])*");
-        [regex(&rest), regex(LITERAL)]
+        [&rest, LITERAL].map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
     });
+    let [rest_of_statement, literal] = &*PATTERNS;
     let hide = |rest: &Captures<'_>| literal.replace_all(&rest[0], "'***'").into_owned();
     rest_of_statement.replace_all(text, hide).into_owned()
 }
@@ -159,6 +158,7 @@ mod tests {
             "--user app on >hunter2",
             "ACL SETUSER app on >hunter2",
             "report_password = hunter2",
+            "CREATE USER a IDENTIFIED BY 'hunter2';",
         ] {
             let text = without_passwords(&format!("CREATE TABLE authors (id INT);\n{line}\nhz 5"));
             assert!(!text.contains("hunter2"), "{text}");

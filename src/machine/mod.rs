@@ -43,7 +43,7 @@ fn read(path: impl AsRef<Path>) -> Option<String> {
 }
 
 /// The first value of `name` in a file of names and values.
-fn field(path: &str, name: &str, separator: char) -> Option<String> {
+pub(crate) fn field(path: &str, name: &str, separator: char) -> Option<String> {
     let text = read(path)?;
     let mut pairs = text.lines().filter_map(|line| line.split_once(separator));
     let (_, value) = pairs.find(|(key, _)| key.trim() == name)?;
