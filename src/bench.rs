@@ -5,12 +5,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use crate::console;
-use crate::error::{Context, Result, panic_text};
+use crate::base::console;
+use crate::base::error::{Context, Result, panic_text};
+use crate::base::secret::Secret;
 use crate::load::{self, Blocking, Draws, Outcome};
-use crate::server::{Secret, Server};
-use crate::store::{Closure, Store};
-use crate::suite::{Case, NamedFile, Options};
+use crate::model::{Case, NamedFile, Store};
+use crate::servers::Server;
+use crate::stores::Closure;
+use crate::suite::Options;
 
 /// A bench target: the suite, and any Rust code of your own.
 ///
@@ -130,7 +132,7 @@ impl Bench {
             Ok(())
         });
         let connect = move |case: &Case, server: &Server, seed| {
-            let (url, password) = (server.endpoint().url(store), &server.endpoint().password);
+            let (url, password) = (server.url(), &server.endpoint().password);
             if !server.is_throwaway() {
                 console::warn(format_args!(
                     "{} runs your code on your own server; only keys and tables that begin with \

@@ -20,28 +20,20 @@
 //! }
 //! ```
 
+mod base;
 mod bench;
-mod cancel;
 mod cli;
-mod compat;
-mod console;
-mod error;
-mod gate;
-mod git;
-mod harness;
 mod history;
 mod load;
-mod machine;
-mod record;
+mod measure;
+mod model;
 mod report;
 pub mod seed;
-mod server;
-mod store;
+mod servers;
+mod stores;
 mod suite;
-mod units;
-mod versus;
 
+pub use base::error::Error;
 pub use bench::{Bench, Input};
 #[doc(hidden)]
 pub use cli::main as cli_main;
-pub use error::Error;

@@ -1,13 +1,14 @@
 //! `twinbench clean`.
 
-use crate::error::{Result, Status};
-use crate::{console, server};
+use crate::base::console;
+use crate::base::error::{Result, Status};
+use crate::servers;
 
 #[derive(clap::Args)]
 pub(super) struct Args {}
 
 pub(super) fn run(_args: Args) -> Result<Status> {
-    let results = server::sweep();
+    let results = servers::sweep();
     if results.is_empty() {
         console::out("nothing to remove\n")?;
     }

@@ -1,11 +1,12 @@
 //! `twinbench doctor`.
 
 use super::options::{Providing, Selection};
-use crate::error::{Result, Status};
-use crate::record::Environment;
-use crate::server::{self, ServerSpec};
-use crate::units::Bytes;
-use crate::{cancel, console, machine, suite};
+use crate::base::error::{Result, Status};
+use crate::base::units::Bytes;
+use crate::base::{cancel, console, machine};
+use crate::model::ServerSpec;
+use crate::model::record::Environment;
+use crate::{measure, servers, stores, suite};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -22,9 +23,9 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Result<Status> {
     let mut status = Status::Done;
-    let mut concerns = machine::concerns();
-    for spec in servers(&args.selection)? {
-        let preview = server::preview(&spec, args.providing.provider);
+    let mut concerns = super::concerns::concerns();
+    for spec in specs(&args.selection)? {
+        let preview = servers::preview(stores::backend(spec.store), &spec, args.providing.provider);
         cancel::check()?;
         let title = spec.store.title();
         match preview.used {
@@ -45,7 +46,7 @@ pub(super) fn run(args: Args) -> Result<Status> {
             }
         }
     }
-    console::out(describe(&Environment::detect()))?;
+    console::out(describe(&measure::environment()))?;
     if concerns.is_empty() {
         console::out("\nNothing was found that would spoil a measurement.\n")?;
     } else {
@@ -58,17 +59,13 @@ pub(super) fn run(args: Args) -> Result<Status> {
 }
 
 /// One spec for each different source of a server among the selected cases.
-fn servers(selection: &Selection) -> Result<Vec<ServerSpec>> {
+fn specs(selection: &Selection) -> Result<Vec<ServerSpec>> {
     let options = suite::Options::from_env()?;
     let mut suite = suite::load(selection.suite.as_deref(), "default", &options)?;
     suite.select(selection.filter.as_ref())?;
-    let compared = suite
-        .comparisons
-        .iter()
-        .flat_map(|it| [&it.redis, &it.mysql]);
+
     let mut specs: Vec<ServerSpec> = Vec::new();
-    for case in suite.cases.iter().chain(compared) {
-        let spec = &case.server;
+    for spec in suite.all_cases().flat_map(|case| &case.targets) {
         if !(specs.iter()).any(|seen| (seen.store, &seen.source) == (spec.store, &spec.source)) {
             specs.push(spec.clone());
         }
@@ -87,7 +84,7 @@ fn describe(machine: &Environment) -> String {
         or_unknown(machine.cpu_model.clone()),
         machine.cores,
         or_unknown(machine.memory_bytes.map(|bytes| Bytes(bytes).to_string())),
-        server::data_root().display(),
+        machine::data_root().display(),
         or_unknown(machine.filesystem.clone()),
         or_unknown(machine.disk.clone()),
     )

@@ -1,10 +1,9 @@
 //! `twinbench history`.
 
 use super::options::Out;
-use crate::console;
-use crate::error::{Error, Result, Status};
-use crate::history::Branch;
-use crate::record::OutDir;
+use crate::base::console;
+use crate::base::error::{Error, Result, Status};
+use crate::history::{Branch, OutDir};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -1,8 +1,9 @@
 //! `twinbench list`: a suite's ids. It starts nothing, so it also serves to check a suite.
 
 use super::options::Selection;
-use crate::error::{Result, Status};
-use crate::{console, suite};
+use crate::base::console;
+use crate::base::error::{Result, Status};
+use crate::suite;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::gate::Judging;
-use crate::error::{Result, Status};
+use crate::base::error::{Result, Status};
 
 const EXAMPLES: &str = "\
 Example:
@@ -22,5 +22,5 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(Args { paths, judging }: Args) -> Result<Status> {
-    crate::gate::merge(&paths, &judging.policy(), &judging.out.out, judging.json)
+    super::gate::merge(&paths, &judging.policy(), &judging.out.out, judging.json)
 }

@@ -1,8 +1,11 @@
 //! The command line: one file a subcommand, and the only place that decides an exit status.
 
 mod clean;
+mod compat;
+mod concerns;
 mod doctor;
 mod gate;
+mod harness;
 mod history;
 mod init;
 mod list;
@@ -17,10 +20,10 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use rustix::process::{Resource, getrlimit, setrlimit};
 
-pub(crate) use run::bench;
+use crate::base::error::{Result, Status};
+use crate::base::{cancel, console};
 
-use crate::error::{Result, Status};
-use crate::{cancel, compat, console};
+pub(crate) use run::bench;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -95,7 +98,7 @@ pub fn main() -> ExitCode {
         Command::Doctor(args) => doctor::run(args),
         Command::Clean(args) => clean::run(args),
         Command::Completions { shell } => completions(shell),
-        Command::Worker => crate::gate::serve(crate::suite::Options::default()),
+        Command::Worker => crate::measure::serve(crate::suite::Options::default()),
     })
 }
 

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use regex::Regex;
 
-use crate::record::{OutDir, Provider};
+use crate::history::OutDir;
+use crate::model::record::Provider;
 
 #[derive(clap::Args, Clone, Debug)]
 pub(crate) struct Selection {
@@ -29,7 +30,7 @@ pub(crate) struct Providing {
     pub provider: Option<Provider>,
 }
 
-fn provider(text: &str) -> Result<Provider, &'static str> {
+pub(super) fn provider(text: &str) -> Result<Provider, &'static str> {
     [Provider::Container, Provider::Process]
         .into_iter()
         .find(|provider| provider.name().eq_ignore_ascii_case(text))

@@ -5,9 +5,12 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::options::Out;
-use crate::error::{Error, Result, Status};
-use crate::record::{OutDir, Record};
-use crate::{console, history, report};
+use crate::base::console;
+use crate::base::error::{Error, Result, Status};
+use crate::base::text::plain;
+use crate::history::{self, OutDir};
+use crate::model::record::Record;
+use crate::report;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -92,7 +95,7 @@ fn named(runs: &Path, run: &str) -> Result<Record> {
             many.len()
         ),
     };
-    Err(Error::usage(report::plain(&format!("--run: {problem}"))))
+    Err(Error::usage(plain(&format!("--run: {problem}"))))
 }
 
 /// The report is written either way, so a missing browser is only a warning.

@@ -2,10 +2,10 @@
 
 use clap::Parser;
 
+use super::harness::{self, Caller, Flags};
 use super::options::{Out, Providing, Selection};
-use crate::error::{Error, Result, Status};
-use crate::harness::{self, Caller, Flags};
-use crate::{gate, suite};
+use crate::base::error::{Error, Result, Status};
+use crate::{measure, suite};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -29,13 +29,13 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Result<Status> {
     let caller = Caller::Program { json: args.json };
-    measure(args, &suite::Options::from_env()?, caller)
+    run_suite(args, &suite::Options::from_env()?, caller)
 }
 
 /// A bench target's `main`. `own` holds the closures and set-up scripts that it registered.
 pub(crate) fn bench(own: suite::Options) -> Result<Status> {
-    if std::env::var_os(gate::WORKER_VARIABLE).is_some() {
-        return gate::serve(own);
+    if std::env::var_os(measure::WORKER_VARIABLE).is_some() {
+        return measure::serve(own);
     }
     let words = std::env::args_os()
         .skip(1)
@@ -56,10 +56,10 @@ pub(crate) fn bench(own: suite::Options) -> Result<Status> {
         sources: suite::Options::from_env()?.sources,
         ..own
     };
-    measure(args, &options, Caller::Cargo(flags))
+    run_suite(args, &options, Caller::Cargo(flags))
 }
 
-fn measure(args: Args, options: &suite::Options, caller: Caller) -> Result<Status> {
+fn run_suite(args: Args, options: &suite::Options, caller: Caller) -> Result<Status> {
     let mut suite = suite::load(args.selection.suite.as_deref(), "default", options)?;
     suite.select(args.selection.filter.as_ref())?;
     harness::run(&suite, &args.out.out, args.providing.provider, caller)

@@ -11,10 +11,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use super::each_record;
-use crate::error::{Context, Error, Result};
-use crate::record::OutDir;
-use crate::{cancel, git};
+use super::{OutDir, each_record};
+use crate::base::error::{Context, Error, Result};
+use crate::base::{cancel, git};
 
 /// Each lost race is another writer's win, so this many writers at once all get through.
 const MOST_TRIES: u32 = 30;
@@ -81,7 +80,7 @@ impl Branch {
             cancel::check()?;
             let path = out.runs().join(&record.name);
             let saving = format!("saving {}", path.display());
-            let file = crate::record::draft_in(&out.runs()).context(&saving)?;
+            let file = crate::history::draft_in(&out.runs()).context(&saving)?;
             let sink = file.reopen().context(&saving)?;
             git::output(git(["cat-file", "blob", &record.blob]).stdout(sink))?;
             match file.persist_noclobber(&path) {

@@ -2,9 +2,14 @@
 
 mod branch;
 mod change;
+mod files;
 mod read;
+#[cfg(test)]
+#[path = "../../tests/it/report/synthetic.rs"]
+pub(crate) mod synthetic;
 mod trend;
 
 pub(crate) use branch::Branch;
+pub(crate) use files::{OutDir, draft_in};
 pub(crate) use read::{Skipped, each_record, read, record_files};
 pub(crate) use trend::{History, Line, Run, Trend};

@@ -5,10 +5,10 @@ use std::io::ErrorKind;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Context, Result};
-use crate::record::{FORMAT, Record};
-use crate::report::plain;
-use crate::{cancel, console};
+use crate::base::error::{Context, Result};
+use crate::base::text::plain;
+use crate::base::{cancel, console};
+use crate::model::record::{FORMAT, Record};
 
 /// A file in `runs/` that is not a record that this version can read.
 pub(crate) struct Skipped {
@@ -97,7 +97,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::report::synthetic;
+    use crate::history::synthetic;
 
     fn whole() -> Vec<u8> {
         synthetic::gate(0, &[("g/get/1", "regressed", 1.2)])

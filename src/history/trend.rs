@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::change::{Change, changes};
-use crate::record::{
+use crate::model::record::{
     Case, CaseStatus, Commit, Environment, Estimate, Kind, Provider, Record, Server,
 };
 
@@ -67,9 +67,7 @@ impl History {
     pub fn add(&mut self, record: &Record) {
         let run = self.runs.len();
         let machine = machine_kind(&record.environment);
-        let sides = record.comparisons.iter().flat_map(|c| [&c.redis, &c.mysql]);
-        let cases = record.cases.iter().chain(sides);
-        for case in cases.filter(|c| c.status == CaseStatus::Ok) {
+        for case in record.all_cases().filter(|c| c.status == CaseStatus::Ok) {
             let server = case
                 .server
                 .as_ref()

@@ -6,10 +6,7 @@
 
 use rand::{RngExt, SeedableRng};
 
-use super::Sampler;
-
-/// A named algorithm, so that a seed means the same in every release.
-pub(crate) type Rng = rand::rngs::Xoshiro256PlusPlus;
+use super::{Rng, Sampler};
 
 /// Needs no escaping in SQL, in `LOAD DATA` or in an inline Redis command.
 const ALPHABET: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+-";

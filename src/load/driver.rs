@@ -2,14 +2,14 @@
 
 use std::time::Instant;
 
-use super::{Feed, Outcome};
-use crate::cancel;
-use crate::error::Result;
+use super::{Dispatcher, Outcome};
+use crate::base::cancel;
+use crate::base::error::Result;
 
 /// One thread's worth of clients.
 pub(crate) trait Driver: Send {
-    /// Sends batches until the feed has no more for any of its clients, and awaits every reply.
-    fn drive(&mut self, feed: &Feed) -> Result<()>;
+    /// Sends batches until the dispatcher has no more for any of its clients, and awaits every reply.
+    fn drive(&mut self, dispatcher: &mut Dispatcher) -> Result<()>;
 }
 
 /// A client whose calls block, so that it needs a thread of its own.
@@ -19,46 +19,56 @@ pub(crate) trait Client: Send {
 
     /// Sends the batch, then reads and checks every reply.
     fn execute(&mut self, size: u32) -> Result<Outcome>;
+
+    /// In a mix, the index of each operation of the last batch.
+    fn members(&self) -> &[usize] {
+        &[]
+    }
+
+    /// Sends whatever it has counted and held back, once there are no more batches.
+    fn flush(&mut self) -> Result<Option<Outcome>> {
+        Ok(None)
+    }
 }
 
-/// Drives one blocking client. `number` counts the workload's clients from zero.
-pub(crate) struct Blocking<C> {
-    number: u32,
-    client: C,
-}
+/// Drives one blocking client.
+pub(crate) struct Blocking<C>(C);
 
 impl<C: Client + 'static> Blocking<C> {
-    /// One driver for each client, numbered in order.
+    /// One driver for each client.
     pub fn all(clients: impl IntoIterator<Item = C>) -> Vec<Box<dyn Driver>> {
-        let driver = |(number, client)| Box::new(Self { number, client }) as Box<dyn Driver>;
-        (0..).zip(clients).map(driver).collect()
+        let driver = |client| Box::new(Self(client)) as Box<dyn Driver>;
+        clients.into_iter().map(driver).collect()
     }
 }
 
 impl<C: Client> Driver for Blocking<C> {
-    fn drive(&mut self, feed: &Feed) -> Result<()> {
-        let mut next = feed.first(self.number);
+    fn drive(&mut self, dispatcher: &mut Dispatcher) -> Result<()> {
+        let mut next = dispatcher.first();
         while let Some(ticket) = next {
-            self.client.prepare(ticket.size);
+            self.0.prepare(ticket.size);
             while let Some(wait) = ticket
                 .due
                 .and_then(|due| due.checked_duration_since(Instant::now()))
             {
-                if feed.aborted() {
+                if dispatcher.aborted() {
                     return Ok(());
                 }
                 std::thread::sleep(wait.min(cancel::POLL));
             }
             let sent = Instant::now();
-            let outcome = self.client.execute(ticket.size)?;
-            next = feed.next(self.number, ticket, sent, outcome);
+            let outcome = self.0.execute(ticket.size)?;
+            next = dispatcher.next(ticket, sent, outcome, self.0.members());
+        }
+        if let Some(outcome) = self.0.flush()? {
+            dispatcher.add_work(outcome);
         }
         Ok(())
     }
 }
 
 /// Work on a case's data that is kept off the clock.
-pub(crate) trait Upkeep: Send {
+pub(crate) trait Fixture: Send {
     /// For an operation that drains or grows its data: how many may run between two resets. It
     /// should allow many rounds of every client.
     fn capacity(&self) -> Option<u64> {
@@ -77,6 +87,6 @@ pub(crate) trait Upkeep: Send {
     }
 }
 
-pub(crate) struct NoUpkeep;
+pub(crate) struct NoFixture;
 
-impl Upkeep for NoUpkeep {}
+impl Fixture for NoFixture {}

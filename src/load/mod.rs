@@ -1,23 +1,24 @@
 //! How load is applied, for any store: client threads, stopping rules, pacing, key choice and the
 //! tally of what was done.
 //!
-//! A store supplies [`Driver`]s (or blocking [`Client`]s) and an [`Upkeep`]. Criterion, the gate and
-//! the compatible commands all call [`Workload::run`].
+//! A store supplies [`Driver`]s (or blocking [`Client`]s) and a [`Fixture`].
 
-mod cpu;
+mod dispatcher;
 mod distribution;
 mod draws;
 mod driver;
-mod feed;
+mod latencies;
+mod schedule;
 mod tally;
 #[cfg(test)]
 mod tests;
 mod workload;
 
-pub(crate) use cpu::CpuClock;
-pub(crate) use distribution::{Distribution, Sampler};
-pub(crate) use draws::{Draws, Rng, filler};
-pub(crate) use driver::{Blocking, Client, Driver, NoUpkeep, Upkeep};
-pub(crate) use feed::{Feed, Ticket};
-pub(crate) use tally::{Latencies, Outcome, Sample, Tally};
-pub(crate) use workload::{MIN_ROUNDS, Shape, Stop, Workload};
+pub(crate) use dispatcher::Dispatcher;
+pub(crate) use distribution::{Rng, Sampler};
+pub(crate) use draws::{Draws, filler};
+pub(crate) use driver::{Blocking, Client, Driver, Fixture, NoFixture};
+pub(crate) use latencies::Latencies;
+pub(crate) use schedule::{MIN_ROUNDS, Shape, Stop, Ticket};
+pub(crate) use tally::{Outcome, Sample, Tally};
+pub(crate) use workload::Workload;

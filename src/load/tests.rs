@@ -1,11 +1,12 @@
 //! The engine's counting and stopping, with clients that need no server.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use super::*;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 struct Calls<F>(F);
 
@@ -17,27 +18,18 @@ impl<F: FnMut(u32) -> Result<()> + Send> Client for Calls<F> {
 
 fn workload(
     (clients, depth, rate): (u32, u32, Option<u64>),
-    upkeep: impl Upkeep + 'static,
+    fixture: impl Fixture + 'static,
     call: impl FnMut(u32) -> Result<()> + Send + Clone + 'static,
 ) -> Workload {
     let drivers = Blocking::all((0..clients).map(|_| Calls(call.clone())));
-    Workload::new(
-        Shape {
-            clients,
-            depth,
-            rate,
-        },
-        drivers,
-        Box::new(upkeep),
-    )
-    .unwrap()
+    Workload::new(Shape { depth, rate }, Box::new(fixture), Ok(drivers)).unwrap()
 }
 
 #[test]
 fn an_exact_count_ends_with_a_partial_batch() {
     let sent = Arc::new(AtomicU64::new(0));
     let counter = Arc::clone(&sent);
-    let mut workload = workload((7, 16, None), NoUpkeep, move |size| {
+    let mut workload = workload((7, 16, None), NoFixture, move |size| {
         counter.fetch_add(size.into(), SeqCst);
         Ok(())
     });
@@ -50,9 +42,9 @@ fn an_exact_count_ends_with_a_partial_batch() {
 
 #[test]
 fn every_client_gets_its_rounds_however_short_the_slice() {
-    let mut workload = workload((9, 2, None), NoUpkeep, |_| Ok(()));
-    let tally = workload.run(Stop::slice(Duration::ZERO)).unwrap().tally;
-    let shares: Vec<_> = tally.shares.iter().map(|share| share.operations).collect();
+    let mut workload = workload((9, 2, None), NoFixture, |_| Ok(()));
+    let sample = workload.run(Stop::at_least(Duration::ZERO)).unwrap();
+    let shares: Vec<_> = sample.threads.iter().map(|share| share.0).collect();
     assert_eq!(shares, [2 * u64::from(MIN_ROUNDS); 9]);
 }
 
@@ -60,7 +52,7 @@ fn every_client_gets_its_rounds_however_short_the_slice() {
 fn a_supply_never_runs_dry_and_is_refilled_off_the_clock() {
     const REFILL: Duration = Duration::from_millis(20);
     struct Supply(Arc<AtomicU64>, Arc<AtomicU64>);
-    impl Upkeep for Supply {
+    impl Fixture for Supply {
         fn capacity(&self) -> Option<u64> {
             Some(100)
         }
@@ -86,7 +78,7 @@ fn a_supply_never_runs_dry_and_is_refilled_off_the_clock() {
 #[test]
 fn a_stall_is_charged_to_the_requests_of_the_next_sample_too() {
     let mut stall = Duration::from_millis(300);
-    let mut workload = workload((1, 1, Some(1000)), NoUpkeep, move |_| {
+    let mut workload = workload((1, 1, Some(1000)), NoFixture, move |_| {
         std::thread::sleep(std::mem::take(&mut stall));
         Ok(())
     });
@@ -99,7 +91,7 @@ fn a_stall_is_charged_to_the_requests_of_the_next_sample_too() {
 #[test]
 fn a_stall_that_outlasts_a_slice_is_charged_to_the_next_one() {
     let mut stall = Duration::from_millis(300);
-    let mut workload = workload((1, 1, Some(1000)), NoUpkeep, move |_| {
+    let mut workload = workload((1, 1, Some(1000)), NoFixture, move |_| {
         std::thread::sleep(std::mem::take(&mut stall));
         Ok(())
     });
@@ -117,16 +109,43 @@ fn a_stall_that_outlasts_a_slice_is_charged_to_the_next_one() {
 
 #[test]
 fn a_fixed_rate_is_never_exceeded() {
-    let mut workload = workload((4, 1, Some(100)), NoUpkeep, |_| Ok(()));
+    let mut workload = workload((4, 1, Some(100)), NoFixture, |_| Ok(()));
     assert!(workload.run(Stop::exactly(3)).unwrap().throughput() < 100.001);
 }
 
 #[test]
 fn a_client_that_fails_or_panics_ends_an_endless_run() {
-    let mut failing = workload((2, 1, None), NoUpkeep, |_| Err(Error::failed("no")));
+    let mut failing = workload((2, 1, None), NoFixture, |_| Err(Error::failed("no")));
     assert_eq!(failing.run(Stop::default()).unwrap_err().to_string(), "no");
     assert!(failing.run(Stop::exactly(1)).is_err());
-    let mut panicking = workload((2, 1, None), NoUpkeep, |_| panic!("oh"));
+    let mut panicking = workload((2, 1, None), NoFixture, |_| panic!("oh"));
     let error = panicking.run(Stop::default()).unwrap_err();
     assert_eq!(error.to_string(), "a client panicked: oh");
+}
+
+#[test]
+fn tallies_that_travelled_as_json_merge_to_the_tally_of_all() {
+    let (mut all, mut merged) = (Tally::default(), Tally::default());
+    for (member, batches) in [(0, 5000), (2, 10), (0, 700), (1, 700)] {
+        let mut part = Tally::default();
+        for step in 1..=batches {
+            let latency = Duration::from_nanos(step * step * 7);
+            part.record(2, latency, &[member, 0]);
+            all.record(2, latency, &[member, 0]);
+        }
+        merged.merge(&serde_json::from_str(&serde_json::to_string(&part).unwrap()).unwrap());
+    }
+    let summary = |it: &Latencies| (it.count(), it.min(), it.max(), it.sum(), it.buckets());
+    assert_eq!(
+        (merged.operations, summary(&merged.latencies)),
+        (12_820, summary(&all.latencies))
+    );
+    assert!(
+        merged
+            .members
+            .iter()
+            .map(summary)
+            .eq(all.members.iter().map(summary))
+    );
+    assert_eq!(merged.members[2].count(), 10);
 }

@@ -2,7 +2,7 @@
 
 use super::escape::{command_message, command_property};
 use super::{summary, words};
-use crate::record::{Record, Verdict};
+use crate::model::record::{Record, Verdict};
 
 /// An error for each case that fails the run or the gate, and a notice for each accepted one.
 pub(crate) fn annotations(record: &Record) -> String {

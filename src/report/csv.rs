@@ -1,7 +1,7 @@
 //! A record as CSV: a row for each case, with unrounded figures in base units.
 
 use super::escape::cell;
-use crate::record::{Case, CaseStatus, Comparison, LatencyKind, Record};
+use crate::model::record::{Case, CaseStatus, Comparison, LatencyKind, Record};
 
 pub(crate) fn csv(record: &Record) -> String {
     let mut bytes = Vec::new();
@@ -14,7 +14,7 @@ fn write(record: &Record, bytes: &mut Vec<u8>) -> ::csv::Result<()> {
     let compared = record
         .comparisons
         .iter()
-        .flat_map(|c| [(&c.redis, Some(c)), (&c.mysql, Some(c))]);
+        .flat_map(|c| [(c.sides()[0], Some(c)), (c.sides()[1], Some(c))]);
     let mut writer = ::csv::Writer::from_writer(bytes);
     writer.write_record(COLUMNS.iter().map(|(name, _)| name))?;
     for (case, comparison) in alone.chain(compared) {

@@ -1,27 +1,7 @@
 //! Keeps text as text. Names, commit subjects and server messages come from anyone, and each
 //! output has characters that would act. (HTML is left to the template engine.)
 
-/// One line that neither a terminal nor the GitHub Actions log will act on.
-pub(crate) fn plain(text: &str) -> String {
-    let visible = |c: char| match c {
-        '\t' | '\n' | '\r' | '\u{2028}' | '\u{2029}' => ' ',
-        // These reorder what follows them on the screen.
-        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => char::REPLACEMENT_CHARACTER,
-        c if c.is_control() => char::REPLACEMENT_CHARACTER,
-        c => c,
-    };
-    // The runner obeys `##[name]` anywhere in a line, and `::name::` after leading spaces.
-    let mut line = text
-        .chars()
-        .map(visible)
-        .collect::<String>()
-        .replace("##[", "## [");
-    let start = line.len() - line.trim_start().len();
-    if line[start..].starts_with("::") {
-        line.insert(start, '\'');
-    }
-    line
-}
+use crate::base::text::plain;
 
 /// Inline Markdown, fit for a table's cell.
 pub(super) fn markdown(text: &str) -> String {

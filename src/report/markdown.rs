@@ -1,8 +1,8 @@
 //! A record as GitHub's Markdown, for a step summary or a comment.
 
 use super::escape::markdown as text;
-use super::summary::{self, Footnotes, Table};
-use crate::record::{Difference, Record};
+use super::summary::{self, Footnotes, TextTable};
+use crate::model::record::{Difference, Record};
 
 /// GitHub drops a step summary of over 1 MiB without a word.
 const MOST_BYTES: usize = 1_000_000;
@@ -26,7 +26,7 @@ pub(crate) fn markdown(record: &Record) -> String {
         ),
     ];
     if !record.cases.is_empty() {
-        blocks.push(table(&Table::of_cases(record, &footnotes)));
+        blocks.push(table(&TextTable::of_cases(record, &footnotes)));
     }
     for (number, rung) in (1..).zip(summary::ladder(record)) {
         if number == 1 {
@@ -34,7 +34,7 @@ pub(crate) fn markdown(record: &Record) -> String {
         }
         let (name, note) = (text(rung.name.trim()), text(rung.note));
         blocks.push(format!("**{number}. {name}**: {note}\n"));
-        blocks.push(table(&Table::of_rung(&rung, &footnotes)));
+        blocks.push(table(&TextTable::of_rung(&rung, &footnotes)));
     }
     let numbered = (1..).zip(&footnotes.0);
     blocks.push(
@@ -51,7 +51,7 @@ pub(crate) fn markdown(record: &Record) -> String {
     if let Some(gate) = record.gate.as_ref().filter(|g| !g.differences.is_empty()) {
         let row = |d: &Difference| vec![d.what.clone(), d.base.clone(), d.candidate.clone()];
         blocks.push("### What differs\n".to_owned());
-        blocks.push(table(&Table {
+        blocks.push(table(&TextTable {
             header: vec!["what", "base", "candidate"],
             labels: 3,
             rows: gate.differences.iter().map(row).collect(),
@@ -67,7 +67,7 @@ fn list<'a>(items: impl Iterator<Item = (&'a str, String)>) -> String {
         .collect()
 }
 
-fn table(table: &Table) -> String {
+fn table(table: &TextTable) -> String {
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
     let align = |column| if column < table.labels { ":--" } else { "--:" }.to_owned();
     let header = line(table.header.iter().map(|name| text(name)).collect());

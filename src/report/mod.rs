@@ -6,15 +6,12 @@ mod escape;
 mod html;
 mod markdown;
 mod summary;
-#[cfg(test)]
-#[path = "../../tests/it/report/synthetic.rs"]
-pub(crate) mod synthetic;
 mod terminal;
 mod words;
 
 pub(crate) use self::csv::csv;
 pub(crate) use annotations::annotations;
-pub(crate) use escape::plain;
+
 pub(crate) use html::write_html;
 pub(crate) use markdown::markdown;
 pub(crate) use terminal::terminal;

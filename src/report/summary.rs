@@ -1,12 +1,11 @@
 //! What there is to say about one record, before it is laid out as text, Markdown or HTML.
 
 use super::words::{self, NONE, distinct, plural};
-use crate::record::{Case, CaseStatus, Comparison, LatencyKind, Record, Verdict};
-use crate::store::Store;
-use crate::units::Count;
+use crate::base::units::Count;
+use crate::model::record::{Case, CaseStatus, Comparison, LatencyKind, Record, Verdict};
 
 /// Rows of text. The first `labels` columns are words, and the rest figures.
-pub(super) struct Table {
+pub(super) struct TextTable {
     pub header: Vec<&'static str>,
     pub labels: usize,
     pub rows: Vec<Vec<String>>,
@@ -24,7 +23,7 @@ pub(super) struct Footnotes<'a>(pub Vec<&'a str>);
 
 impl<'a> Footnotes<'a> {
     pub fn of(record: &'a Record) -> Self {
-        let warnings = all_cases(record).flat_map(|case| &case.warnings);
+        let warnings = record.all_cases().flat_map(|case| &case.warnings);
         Self(distinct(warnings.map(String::as_str)))
     }
 
@@ -36,15 +35,11 @@ impl<'a> Footnotes<'a> {
     }
 }
 
-/// The record's cases, then both sides of each comparison.
-pub(super) fn all_cases(record: &Record) -> impl Iterator<Item = &Case> {
-    let sides = record.comparisons.iter().flat_map(|c| [&c.redis, &c.mysql]);
-    record.cases.iter().chain(sides)
-}
-
 /// The id and the message of each case that failed.
 pub(super) fn failures(record: &Record) -> Vec<(&str, &str)> {
-    let failed = all_cases(record).filter(|case| case.status == CaseStatus::Failed);
+    let failed = record
+        .all_cases()
+        .filter(|case| case.status == CaseStatus::Failed);
     distinct(failed.map(|c| (c.id.as_str(), c.error.as_deref().unwrap_or("no message"))))
 }
 
@@ -133,7 +128,7 @@ pub(super) fn warnings(record: &Record) -> Vec<String> {
 
 /// How to read the table, as far as it applies to this record.
 pub(super) fn notes(record: &Record) -> Vec<&'static str> {
-    let any = |test: fn(&Case) -> bool| all_cases(record).any(test);
+    let any = |test: fn(&Case) -> bool| record.all_cases().any(test);
     let notes = [
         (
             record.gate.is_some(),
@@ -157,7 +152,7 @@ pub(super) fn notes(record: &Record) -> Vec<&'static str> {
             "At a fixed rate, latency counts from when a request was due.",
         ),
         (
-            any(|case| case.store == Store::Mysql && case.driver == "text" && case.depth > 1),
+            any(|case| case.driver == "text" && case.depth > 1),
             "MySQL has no pipelining: its depth is a multi-statement batch in the text protocol, \
              at every depth of a sweep including 1.",
         ),
@@ -200,7 +195,7 @@ pub(super) fn ladder(record: &Record) -> Vec<Rung<'_>> {
     distinct(rungs).into_iter().map(rung).collect()
 }
 
-impl Table {
+impl TextTable {
     pub fn of_cases(record: &Record, footnotes: &Footnotes) -> Self {
         match record.gate {
             Some(_) => Self::of_gate(record, footnotes),
@@ -259,9 +254,9 @@ impl Table {
     pub fn of_rung(rung: &Rung, footnotes: &Footnotes) -> Self {
         let row = |c: &&Comparison| {
             vec![
-                footnotes.mark(&c.work, &[&c.redis, &c.mysql]),
-                words::throughput(&c.redis),
-                words::throughput(&c.mysql),
+                footnotes.mark(&c.work, &c.sides()),
+                words::throughput(c.sides()[0]),
+                words::throughput(c.sides()[1]),
                 c.ratio
                     .map_or("failed".to_owned(), |ratio| words::times(ratio.estimate)),
                 words::interval(c.ratio, words::times),

@@ -1,8 +1,8 @@
 //! A record as plain text, 100 columns wide.
 
-use super::escape::plain;
-use super::summary::{self, Footnotes, Table};
-use crate::record::Record;
+use super::summary::{self, Footnotes, TextTable};
+use crate::base::text::plain;
+use crate::model::record::Record;
 
 const WIDTH: usize = 100;
 const GAP: usize = 2;
@@ -16,7 +16,7 @@ pub(crate) fn terminal(record: &Record) -> String {
     }
     let mut parts = vec![head];
     if !record.cases.is_empty() {
-        let table = Table::of_cases(record, &footnotes);
+        let table = TextTable::of_cases(record, &footnotes);
         parts.push(lay_out(&table, &widths([&table])));
     }
     parts.extend(ladder(record, &footnotes));
@@ -47,7 +47,10 @@ pub(crate) fn terminal(record: &Record) -> String {
 
 fn ladder(record: &Record, footnotes: &Footnotes) -> Vec<Vec<String>> {
     let rungs = summary::ladder(record);
-    let tables: Vec<Table> = rungs.iter().map(|r| Table::of_rung(r, footnotes)).collect();
+    let tables: Vec<TextTable> = rungs
+        .iter()
+        .map(|r| TextTable::of_rung(r, footnotes))
+        .collect();
     let widths = widths(&tables);
     let mut parts = Vec::new();
     for (number, (rung, table)) in (1..).zip(rungs.iter().zip(&tables)) {
@@ -69,7 +72,7 @@ fn width(text: &str) -> usize {
 }
 
 /// Column widths shared by `tables`. The first column gets no more than the others leave.
-fn widths<'a>(tables: impl IntoIterator<Item = &'a Table>) -> Vec<usize> {
+fn widths<'a>(tables: impl IntoIterator<Item = &'a TextTable>) -> Vec<usize> {
     let mut widths = Vec::new();
     for table in tables {
         widths.resize(table.header.len(), 0);
@@ -87,7 +90,7 @@ fn widths<'a>(tables: impl IntoIterator<Item = &'a Table>) -> Vec<usize> {
 }
 
 /// An id too long for its column gets a line of its own, so that it can still be copied whole.
-fn lay_out(table: &Table, widths: &[usize]) -> Vec<String> {
+fn lay_out(table: &TextTable, widths: &[usize]) -> Vec<String> {
     let header = table.header.iter().map(|&name| name.to_owned()).collect();
     let rule = widths.iter().map(|&width| "─".repeat(width)).collect();
     let mut lines = Vec::new();

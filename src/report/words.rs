@@ -1,7 +1,7 @@
 //! The phrases that every output shares, so that all of them say the same thing.
 
-use crate::record::{Case, Commit, Environment, Estimate, Record, Server, Verdict};
-use crate::units::{Bytes, Count, Nanos};
+use crate::base::units::{Bytes, Count, Nanos};
+use crate::model::record::{Case, Commit, Environment, Estimate, Record, Server, Verdict};
 
 /// Stands for a figure that was not measured.
 pub(super) const NONE: &str = "–";

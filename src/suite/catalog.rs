@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::node::{Node, Table, advice, fold, same};
+use super::limits;
+use super::node::{Node, TomlTable};
 use super::script::Written;
-use super::{Action, Body, Expect, Member, Op, Piece, Script, limits};
-use crate::error::Result;
-use crate::load::Distribution;
-use crate::store::{Builtin, Closure, Data, Store};
+use crate::base::error::Result;
+use crate::base::text::{advice, fold, same};
+use crate::model::{
+    Action, Body, Builtin, Dataset, Distribution, Expect, Member, Op, Piece, Script, Store,
+};
+use crate::stores::{self, Closure};
 
 /// The mixes of the Yahoo! Cloud Serving Benchmark's core workloads.
 const YCSB: [(&str, &[(&str, u32)]); 4] = [
@@ -52,7 +55,9 @@ pub(super) struct Found {
 impl<'a> Catalog<'a> {
     pub fn read(ops: Option<Node<'a>>, closures: &'a [Closure]) -> Result<Self> {
         let mut taken: Vec<_> = YCSB.iter().map(|(name, _)| *name).collect();
-        let builtins = Store::ALL.into_iter().flat_map(Store::builtins);
+        let builtins = Store::ALL
+            .into_iter()
+            .flat_map(|store| stores::adapter(store).builtins());
         taken.extend(builtins.map(|builtin| builtin.name));
         taken.extend(closures.iter().map(|closure| closure.name.as_str()));
         let taken: Vec<_> = taken.into_iter().map(fold).collect();
@@ -104,7 +109,10 @@ impl<'a> Catalog<'a> {
         setting: Setting,
     ) -> Result<(Member, Builtin)> {
         let named = |builtin: &Builtin| same(builtin.name, name);
-        let builtin = setting.store.builtins().into_iter().find(named);
+        let builtin = stores::adapter(setting.store)
+            .builtins()
+            .into_iter()
+            .find(named);
         let (name, action, needs) = match (builtin, self.own.get(&fold(name))) {
             (Some(builtin), _) => (builtin.name, Action::Builtin(builtin), builtin),
             (None, Some((name, Definition::Script(written)))) => {
@@ -124,7 +132,10 @@ impl<'a> Catalog<'a> {
     }
 
     fn names(&self, store: Store) -> Vec<&str> {
-        let builtins = store.builtins().into_iter().map(|builtin| builtin.name);
+        let builtins = stores::adapter(store)
+            .builtins()
+            .into_iter()
+            .map(|builtin| builtin.name);
         let closures = self.closures.iter().filter(|it| it.store == store);
         builtins
             .chain(YCSB.map(|(name, _)| name))
@@ -146,7 +157,7 @@ impl<'a> Catalog<'a> {
     }
 }
 
-fn definition<'a>(table: &Table<'a>) -> Result<Definition<'a>> {
+fn definition<'a>(table: &TomlTable<'a>) -> Result<Definition<'a>> {
     match (table.get("run"), table.get("mix")) {
         (Some(run), None) => Ok(Definition::Script(Written::read(table, run)?)),
         (None, Some(mix)) => {
@@ -175,9 +186,9 @@ fn mix(node: Node, name: &str, members: Vec<(Member, Builtin)>) -> Result<Found>
                 member.name
             )));
         }
-        if needs.data == Data::None {
+        if needs.data == Dataset::None {
             (needs.data, needs.distribution) = (own.data, own.distribution);
-        } else if own.data != Data::None && own.data != needs.data {
+        } else if own.data != Dataset::None && own.data != needs.data {
             return Err(node.error(format_args!(
                 "the mix {name:?} has ops on `keys` and ops on sysbench's `tables`; keep to one kind"
             )));
@@ -194,7 +205,7 @@ fn mix(node: Node, name: &str, members: Vec<(Member, Builtin)>) -> Result<Found>
 }
 
 /// The needs of a user's operation on `data` that moves `values` payloads.
-fn own_needs(data: Data, values: usize, batches: bool) -> Builtin {
+fn own_needs(data: Dataset, values: usize, batches: bool) -> Builtin {
     Builtin {
         name: "",
         data,
@@ -210,16 +221,17 @@ fn own_needs(data: Data, values: usize, batches: bool) -> Builtin {
 fn script_needs(script: &Script, setting: Setting) -> Builtin {
     let steps = || script.steps.iter();
     let pieces = || steps().flat_map(|step| &step.words).flatten();
-    let sbtest = |piece: &Piece| matches!(piece, Piece::Text(text) if text.contains("sbtest"));
-    let on_tables = setting.has_tables || (!setting.has_setup && pieces().any(sbtest));
-    let data = if setting.store == Store::Mysql && on_tables {
-        Data::Tables
+    let table_name = stores::adapter(setting.store).profile().table_name;
+    let names_table = |piece: &Piece| matches!((piece, table_name), (Piece::Text(text), Some(name)) if text.contains(name));
+    let on_tables = setting.has_tables || (!setting.has_setup && pieces().any(names_table));
+    let data = if table_name.is_some() && on_tables {
+        Dataset::Tables
     } else if setting.setup_has_keys
         || pieces().any(|it| matches!(it, Piece::Key | Piece::OtherKey))
     {
-        Data::Keys
+        Dataset::Keys
     } else {
-        Data::None
+        Dataset::None
     };
     let sent = pieces().filter(|piece| **piece == Piece::Payload).count();
     let received = steps().filter(|it| it.expect == Expect::Payload).count();
@@ -229,14 +241,14 @@ fn script_needs(script: &Script, setting: Setting) -> Builtin {
 
 fn closure_op(closure: &Closure, setting: Setting) -> Found {
     let on_tables = setting.has_tables || !setting.has_setup;
-    let needs = match setting.store {
-        Store::Mysql if on_tables => own_needs(Data::Tables, 0, false),
-        Store::Mysql => own_needs(Data::Keys, 0, false),
-        Store::Redis => own_needs(Data::Keys, 1, false),
+    let needs = match stores::adapter(setting.store).profile().table_name {
+        Some(_) if on_tables => own_needs(Dataset::Tables, 0, false),
+        Some(_) => own_needs(Dataset::Keys, 0, false),
+        None => own_needs(Dataset::Keys, 1, false),
     };
     let op = Op {
         name: closure.name.clone(),
-        body: Body::Closure(closure.clone()),
+        body: Body::Closure,
     };
     Found { op, needs }
 }

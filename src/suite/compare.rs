@@ -1,18 +1,18 @@
 //! `[[compare]]` entries: a Redis case and a MySQL case, on a rung of the ladder.
 
+use super::Comparison;
+use super::context::Reader;
 use super::group::{self, WORK_KEYS};
-use super::node::{Node, Table};
-use super::reader::Reader;
-use super::{Case, Comparison};
-use crate::error::Result;
-use crate::server::Source;
-use crate::store::Store;
+use super::node::{Node, TomlTable};
+use crate::base::error::Result;
+use crate::base::text::advice;
+use crate::model::{Case, Source, Store};
 
 /// The first part of every comparison's id.
 const GROUP: &str = "versus";
 
 /// The `[rung.NAME]` tables, which hold what the comparisons on one rung share.
-pub(super) fn rungs<'a>(node: Option<Node<'a>>) -> Result<Vec<(&'a str, Table<'a>)>> {
+pub(super) fn rungs<'a>(node: Option<Node<'a>>) -> Result<Vec<(&'a str, TomlTable<'a>)>> {
     let keys = [&["title", "note", "redis", "mysql"], &WORK_KEYS[..]].concat();
     let rung = |node: Node<'a>| Ok((node.key, node.table()?.only(&keys, "in a rung")?));
     let rungs = node.map(Node::table).transpose()?;
@@ -24,7 +24,7 @@ pub(super) fn rungs<'a>(node: Option<Node<'a>>) -> Result<Vec<(&'a str, Table<'a
 pub(super) fn read<'a>(
     reader: &mut Reader<'a>,
     node: Node<'a>,
-    rungs: &[(&'a str, Table<'a>)],
+    rungs: &[(&'a str, TomlTable<'a>)],
     earlier: &[Comparison],
 ) -> Result<Comparison> {
     let own = ["name", "rung", "note", "work", "redis", "mysql"];
@@ -39,7 +39,7 @@ pub(super) fn read<'a>(
     let shared = rungs.iter().find(|(name, _)| *name == rung);
     let shared = shared.map(|(_, table)| table);
     if let (None, Some(node), false) = (shared, entry.get("rung"), rungs.is_empty()) {
-        let advice = super::node::advice(rung, rungs.iter().map(|(name, _)| name));
+        let advice = advice(rung, rungs.iter().map(|(name, _)| name));
         return Err(node.error(format_args!("unknown rung {rung:?}; {advice}")));
     }
     let layers: Vec<_> = shared.into_iter().chain([&entry]).collect();
@@ -69,14 +69,13 @@ pub(super) fn read<'a>(
         rung: rung.to_owned(),
         note,
         work: text("work")?.unwrap_or(name).to_owned(),
-        redis,
-        mysql,
+        sides: [redis, mysql],
     })
 }
 
 /// A note may speak of stock settings, which the user's own server need not have.
 fn qualified(note: &str, sides: [&Case; 2]) -> String {
-    let own = |case: &&Case| matches!(case.server.source, Source::Url(_));
+    let own = |case: &&Case| matches!(case.server().source, Source::Url(_));
     if !sides.iter().any(own) {
         return note.to_owned();
     }
@@ -89,8 +88,8 @@ fn side<'a>(
     reader: &mut Reader<'a>,
     name: &'a str,
     store: Store,
-    entry: &Table<'a>,
-    layers: &[&Table<'a>],
+    entry: &TomlTable<'a>,
+    layers: &[&TomlTable<'a>],
 ) -> Result<Case> {
     let mut table = entry.clone();
     table.entries.clear();

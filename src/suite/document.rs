@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use toml::de::DeTable;
 
 use super::limits;
-use crate::error::{Error, Result};
-use crate::units::Bytes;
+use crate::base::error::{Error, Result};
+use crate::base::units::Bytes;
 
 pub(super) struct Document {
     pub name: String,
@@ -91,23 +91,19 @@ pub(super) fn read_text(path: &Path, limit: u64) -> Result<String, String> {
     decode(&bytes)
 }
 
+/// UTF-8, or what its byte-order mark says.
 fn decode(bytes: &[u8]) -> Result<String, String> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, rest) = bytes.as_chunks();
-        let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
-        let text = String::from_utf16(&units).ok().filter(|_| rest.is_empty());
-        text.ok_or("is damaged UTF-16; save it as UTF-8")
-    };
-    let text = match bytes {
-        // What `>` writes in Windows PowerShell.
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
-        _ => String::from_utf8(bytes.to_vec()).map_err(|error| {
-            let good = &bytes[..error.utf8_error().valid_up_to()];
-            let line = 1 + memchr::memchr_iter(b'\n', good).count();
-            format!("line {line} is not UTF-8; save the file as UTF-8")
-        })?,
-    };
+    let (text, encoding, is_damaged) = encoding_rs::UTF_8.decode(bytes);
+    if let Some((good, _)) = text
+        .split_once(char::REPLACEMENT_CHARACTER)
+        .filter(|_| is_damaged)
+    {
+        let line = 1 + good.matches('\n').count();
+        return Err(format!(
+            "line {line} is not {}; save the file as UTF-8",
+            encoding.name()
+        ));
+    }
     if text.contains('\0') {
         return Err("holds NUL bytes, so it is not UTF-8 text; save it as UTF-8".to_owned());
     }

@@ -3,14 +3,15 @@
 use std::collections::HashSet;
 
 use super::catalog::{Found, Setting};
-use super::node::{Node, Table};
-use super::reader::Reader;
-use super::{Body, Case, DriverKind, NamedFile, guard, limits};
-use crate::error::Result;
-use crate::load::Distribution;
-use crate::record::Axis;
-use crate::server::{ServerSpec, Source};
-use crate::store::{Data, Store};
+use super::context::Reader;
+use super::limits;
+use super::node::{Node, TomlTable};
+use crate::base::error::Result;
+use crate::model::record::Axis;
+use crate::model::{
+    Body, Case, Dataset, Distribution, DriverKind, NamedFile, ServerSpec, Source, Store,
+};
+use crate::stores::{self, Adapter};
 
 /// The keys that say what work to do, which a comparison's sides share with groups.
 pub(super) const WORK_KEYS: [&str; 16] = [
@@ -42,7 +43,8 @@ type Point = [Option<u64>; 4];
 
 struct Group<'a, 't> {
     name: &'a str,
-    table: &'t Table<'a>,
+    table: &'t TomlTable<'a>,
+    adapter: &'static dyn Adapter,
     server: ServerSpec,
     setup: Option<NamedFile>,
     threshold: f64,
@@ -55,12 +57,14 @@ pub(super) fn cases<'a>(
     reader: &mut Reader<'a>,
     name: &'a str,
     store: Store,
-    table: &Table<'a>,
+    table: &TomlTable<'a>,
     setup: Option<NamedFile>,
 ) -> Result<Vec<Case>> {
     let is_list = |axis: &Axis| table.get(axis.name()).is_some_and(Node::is_list);
     let threshold = table.read("threshold", Node::percent)?;
+    let adapter = stores::adapter(store);
     let group = Group {
+        adapter,
         name,
         table,
         server: reader.server(store, table)?,
@@ -75,13 +79,16 @@ pub(super) fn cases<'a>(
                 .get("setup")
                 .map_or(table.error(&why), |it| it.error(&why))
         };
-        guard::check_setup(setup, store, &group.server.source).map_err(refuse)?;
+        if setup.text.trim().is_empty() {
+            return Err(refuse(format!("the set-up script {} is empty", setup.name)));
+        }
+        adapter.check_setup(setup, &group.server).map_err(refuse)?;
     }
     let setting = Setting {
         store,
         has_setup: group.setup.is_some(),
         setup_has_keys: script.contains("${key"),
-        setup_has_payload: store == Store::Redis && script.contains("${payload}"),
+        setup_has_payload: adapter.profile().table_name.is_none() && script.contains("${payload}"),
         has_tables: table.get("tables").or(table.get("rows")).is_some(),
     };
     let names = match (table.get("op"), table.get("ops")) {
@@ -173,9 +180,10 @@ impl Group<'_, '_> {
             _ => "they draw no keys",
         };
         // Over TLS a suite that was written for `wire` still runs.
-        let wire = any(|case| case.driver == DriverKind::Wire) || self.needs_tls();
+        let multiplexing = self.adapter.profile().multiplexing_driver;
+        let wire = cases.iter().any(|case| Some(case.driver) == multiplexing) || self.needs_tls();
         let shrinks = on_keys && self.setup.is_none();
-        let not_rust = any(|case| case.driver != DriverKind::Rust);
+        let not_rust = any(|case| case.driver != DriverKind::RUST);
         let uses = [
             ("keys", on_keys, sized_by),
             ("tables", on_tables, sized_by),
@@ -186,7 +194,7 @@ impl Group<'_, '_> {
                 shrinks,
                 "it shrinks only keys that twinbench loads",
             ),
-            ("threads", wire, "only Redis's wire driver shares threads"),
+            ("threads", wire, "only the wire driver shares threads"),
             ("driver", not_rust, "a closure brings its own client"),
         ];
         for (key, used, why) in uses {
@@ -203,14 +211,11 @@ impl Group<'_, '_> {
         let count = |key, range| table.read(key, |node| node.count(range));
         let [depth, payload, clients, rate] = point;
         let payload = payload.or(found.needs.payload);
-        let clients = clients.unwrap_or(match self.server.store {
-            Store::Redis => 50,
-            Store::Mysql => 4,
-        });
+        let clients = clients.unwrap_or(self.adapter.profile().clients);
         let (keys, tables) = match found.needs.data {
-            Data::None => (None, 0),
-            Data::Keys => (Some(self.keys(payload)?), 0),
-            Data::Tables => (
+            Dataset::None => (None, 0),
+            Dataset::Keys => (Some(self.keys(payload)?), 0),
+            Dataset::Tables => (
                 count("rows", limits::KEYS)?.or(Some(DEFAULT_ROWS)),
                 count("tables", limits::TABLES)?.unwrap_or(1),
             ),
@@ -257,9 +262,10 @@ impl Group<'_, '_> {
             threshold: self.threshold,
             time: table.read("time", Node::duration)?,
             min_operations: count("operations", limits::OPERATIONS)?,
-            server: self.server.clone(),
+            targets: vec![self.server.clone()],
+            variant: Vec::new(),
         };
-        let checked = limits::check(&case, found.needs.values).and(guard::check_op(&case));
+        let checked = limits::check(&case, found.needs.values).and(self.adapter.check_op(&case));
         checked.map_err(|why| table.error(why))?;
         Ok(case)
     }
@@ -267,9 +273,7 @@ impl Group<'_, '_> {
     /// The number of keys, shrunk until their values fit the budget.
     fn keys(&self, payload: Option<u64>) -> Result<u64> {
         let keys = self.table.read("keys", |node| node.count(limits::KEYS))?;
-        let memory = self
-            .table
-            .read("memory", |it| it.size(limits::MYSQL_DATA))?;
+        let memory = self.table.read("memory", |it| it.size(limits::MEMORY))?;
         // One number of keys with one payload is a data size that somebody chose.
         let chosen = keys.is_some() && !self.lists.contains(&Axis::Payload);
         let memory = memory.or((!chosen).then_some(DEFAULT_MEMORY));
@@ -285,24 +289,16 @@ impl Group<'_, '_> {
     }
 
     fn driver(&self, found: &Found, depth: Option<u64>) -> Result<DriverKind> {
-        use DriverKind::{Prepared, RedisRs, Rust, Text, Wire};
-        let choices = match self.server.store {
-            Store::Redis => [Wire, RedisRs],
-            Store::Mysql => [Prepared, Text],
-        };
-        let node = self.table.get("driver");
-        let named = node.map(|node| node.choice(&choices, DriverKind::name));
+        let (node, choices) = (self.table.get("driver"), self.adapter.profile().drivers);
+        let named = self
+            .table
+            .read("driver", |node| node.choice(choices, DriverKind::name))?;
+        if matches!(found.op.body, Body::Closure) {
+            return Ok(DriverKind::RUST);
+        }
         let batched = depth > Some(1) || self.lists.contains(&Axis::Depth);
-        Ok(match (named.transpose()?.unwrap_or(choices[0]), node) {
-            _ if matches!(found.op.body, Body::Closure(_)) => Rust,
-            (Wire, _) if self.needs_tls() => RedisRs,
-            (Prepared, Some(node)) if batched => {
-                let why = "prepared statements go one a round trip; with `depth` use \"text\"";
-                return Err(node.error(why));
-            }
-            (Prepared, None) if batched => Text,
-            (driver, _) => driver,
-        })
+        let driver = self.adapter.driver(named, batched, self.needs_tls());
+        driver.map_err(|why| node.map_or(self.table.error(why), |node| node.error(why)))
     }
 }
 

@@ -3,9 +3,9 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use super::Case;
-use crate::store::Store;
-use crate::units::Bytes;
+use crate::base::units::Bytes;
+use crate::model::Case;
+use crate::stores;
 
 pub(super) const SUITE_BYTES: u64 = 1 << 20;
 /// A set-up script or a server's option file.
@@ -37,8 +37,7 @@ pub(super) const RESAMPLES: RangeInclusive<u64> = 1..=10_000_000;
 /// An interval needs two observations.
 pub(super) const BLOCKS: RangeInclusive<u64> = 2..=1000;
 
-const REDIS_DATA: u64 = 64 << 30;
-pub(super) const MYSQL_DATA: u64 = 1 << 40;
+pub(super) const MEMORY: u64 = 1 << 40;
 const IN_FLIGHT: u64 = 16 << 30;
 
 /// Rough bytes that a key or a request needs apart from its payload.
@@ -57,14 +56,11 @@ pub(super) fn check(case: &Case, values: u32) -> Result<(), String> {
         0 => (product([keys, payload + OVERHEAD]), "keys × payload"),
         tables => (product([keys, tables * ROW]), "tables × rows"),
     };
-    let (room, medium) = match case.store() {
-        Store::Redis => (REDIS_DATA, "memory"),
-        Store::Mysql => (MYSQL_DATA, "disk"),
-    };
+    let profile = stores::adapter(case.store()).profile();
     let requests = u64::from(case.clients) * u64::from(case.depth);
     let in_flight = product([requests, payload * u64::from(values) + OVERHEAD]);
     let needs = [
-        (data, room, medium, factors),
+        (data, profile.capacity, profile.medium, factors),
         (in_flight, IN_FLIGHT, "buffers", "clients × depth × payload"),
     ];
     match needs.into_iter().find(|(need, limit, ..)| need > limit) {

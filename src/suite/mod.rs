@@ -1,34 +1,34 @@
 //! What to measure: a suite file becomes validated cases. Nothing here starts a server.
 
-mod case;
 mod catalog;
 mod compare;
+mod context;
 mod document;
 mod group;
-mod guard;
 mod limits;
 mod node;
-mod op;
-mod quantity;
 mod reader;
 mod script;
+mod selection;
 mod servers;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use selection::{Comparison, Suite, Timing};
+
 use std::path::Path;
 
-pub(crate) use case::*;
-pub(crate) use op::*;
-pub(crate) use script::redis_words;
-
-use crate::error::{Error, Result};
-use crate::server::Source;
-use crate::store::{Closure, Store};
+use crate::base::error::{Error, Result};
+use crate::base::text::advice;
+use crate::model::{NamedFile, Source, Store};
+use crate::stores::Closure;
 use document::Document;
 
 /// The suite that is used when none is named.
 pub(crate) const DEFAULT_FILE: &str = "twinbench.toml";
+
+/// The suite of a gate that names none and finds none.
+pub(crate) const GATE: &str = "gate";
 
 const BUILT_IN: [(&str, &str); 6] = [
     ("default", include_str!("../../benches/suites/default.toml")),
@@ -69,7 +69,7 @@ fn find(name: &str) -> Result<Document> {
     if name.contains(['/', '.']) || Path::new(name).exists() {
         return Document::open(name);
     }
-    let advice = node::advice(name, BUILT_IN.map(|(name, _)| name));
+    let advice = advice(name, BUILT_IN.map(|(name, _)| name));
     Err(Error::usage(format_args!(
         "there is no file or built-in suite named {name:?}; {advice}"
     )))

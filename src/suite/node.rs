@@ -8,9 +8,12 @@ use std::time::Duration;
 use toml::de::{DeTable, DeValue};
 
 use super::document::{Document, read_text};
-use super::{NamedFile, limits, quantity};
-use crate::error::{Error, Result};
-use crate::units::Bytes;
+use super::limits;
+use crate::base::error::{Error, Result};
+use crate::base::quantity;
+use crate::base::text::{advice, same};
+use crate::base::units::Bytes;
+use crate::model::NamedFile;
 
 /// A value, or one item of a list, with the key that it was written under.
 #[derive(Clone, Copy)]
@@ -22,14 +25,14 @@ pub(super) struct Node<'a> {
 }
 
 #[derive(Clone)]
-pub(super) struct Table<'a> {
+pub(super) struct TomlTable<'a> {
     /// In the file's order. Of two with one key, as in a comparison's layers, the later counts.
     pub entries: Vec<Node<'a>>,
     document: &'a Document,
     at: usize,
 }
 
-impl<'a> Table<'a> {
+impl<'a> TomlTable<'a> {
     pub fn new(document: &'a Document, table: &'a DeTable<'a>, at: usize) -> Self {
         let entries = table.iter().map(|(key, value)| Node {
             key: key.get_ref(),
@@ -111,10 +114,10 @@ impl<'a> Node<'a> {
         self.value.is_table()
     }
 
-    pub fn table(self) -> Result<Table<'a>> {
+    pub fn table(self) -> Result<TomlTable<'a>> {
         let table = self.value.as_table();
         let table = table.ok_or_else(|| self.expected("a table"))?;
-        Ok(Table::new(self.document, table, self.at))
+        Ok(TomlTable::new(self.document, table, self.at))
     }
 
     /// A list's items, or any other value as a list of one.
@@ -247,32 +250,5 @@ impl<'a> Node<'a> {
     pub fn percent(self) -> Result<f64> {
         let fraction = self.quantity(quantity::percent)?;
         self.within(fraction, limits::THRESHOLD, |it| format!("{}%", it * 100.0))
-    }
-}
-
-/// The form in which names are compared: case does not count, and `-` is `_`.
-pub(super) fn fold(name: &str) -> String {
-    name.to_lowercase().replace('-', "_")
-}
-
-pub(super) fn same(one: &str, other: &str) -> bool {
-    fold(one) == fold(other)
-}
-
-/// The valid name nearest to `wrong`, or all of them if none is near.
-pub(super) fn advice(wrong: &str, valid: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let valid: Vec<String> = valid.into_iter().map(|it| it.as_ref().into()).collect();
-    // Comparing takes time with the product of the lengths.
-    let wrong: String = fold(wrong).chars().take(limits::NAME_BYTES).collect();
-    let distance = |name: &String| {
-        let name = fold(name);
-        let edits = strsim::osa_distance(&wrong, &name);
-        let part = wrong.len() >= 4 && (name.contains(&wrong) || wrong.starts_with(&name));
-        (part || edits <= name.len().max(wrong.len()).div_ceil(3)).then_some(edits)
-    };
-    let near = valid.iter().filter_map(|it| Some((distance(it)?, it)));
-    match near.min_by_key(|(edits, _)| *edits) {
-        Some((_, name)) => format!("did you mean {name:?}?"),
-        None => format!("expected one of {}", valid.join(", ")),
     }
 }

@@ -1,49 +1,24 @@
 //! A whole suite file, from its top-level keys down.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
-use super::catalog::Catalog;
+use super::context::Reader;
 use super::document::Document;
 use super::group::{self, WORK_KEYS};
-use super::node::{Node, Table, fold, same};
-use super::{Body, Case, NamedFile, Options, Suite, Timing, compare, limits, servers};
-use crate::console;
-use crate::error::{Error, Result};
-use crate::server::{ServerSpec, Source};
-use crate::store::{Closure, Store};
-use crate::units::Bytes;
+use super::node::{Node, TomlTable};
+use super::{Options, Suite, Timing, compare, limits};
+use crate::base::console;
+use crate::base::error::{Error, Result};
+use crate::base::text::{fold, same};
+use crate::model::{Case, NamedFile, ServerSpec, Source, Store};
+use crate::stores::Closure;
 
-const KEYS: [&str; 8] = [
-    "threshold",
-    "measure",
-    "redis",
-    "mysql",
-    "op",
-    "group",
-    "rung",
-    "compare",
-];
-const DEFAULT_THRESHOLD: f64 = 0.05;
-
-/// What the parts of a suite share while it is read.
-pub(super) struct Reader<'a> {
-    pub catalog: Catalog<'a>,
-    document: &'a Document,
-    pub threshold: f64,
-    options: &'a Options,
-    /// As the file gives them, in the order of [`Store::ALL`].
-    servers: [ServerSpec; 2],
-    /// Group names and ids, folded, with the value that gave each.
-    claimed: HashMap<String, Node<'a>>,
-    cases: usize,
-    /// Bytes of the named files that the cases so far hold.
-    held: u64,
-}
+const KEYS: [&str; 6] = ["threshold", "measure", "op", "group", "rung", "compare"];
 
 pub(super) fn read(document: &Document, options: &Options) -> Result<Suite> {
     let parsed = document.parse()?;
-    let root = Table::new(document, &parsed, 0).only(&KEYS, "at the top of the file")?;
+    let keys = [&KEYS[..], &Store::ALL.map(Store::name)].concat();
+    let root = TomlTable::new(document, &parsed, 0).only(&keys, "at the top of the file")?;
     let entries = |key| root.get(key).map(Node::items).unwrap_or_default();
     let timing = timing(root.get("measure"))?;
     let mut reader = Reader::new(document, &root, options)?;
@@ -58,10 +33,10 @@ pub(super) fn read(document: &Document, options: &Options) -> Result<Suite> {
         comparisons.push(compare::read(&mut reader, node, &rungs, &comparisons)?);
         reader.cases += 2;
     }
-    let sides = comparisons.iter().flat_map(|it| [&it.redis, &it.mysql]);
+    let sides = comparisons.iter().flat_map(|it| &it.sides);
     let implicit = implicit_groups(options, cases.iter().chain(sides));
     let parsed = implicit.parse()?;
-    for node in Table::new(&implicit, &parsed, 0).entries {
+    for node in TomlTable::new(&implicit, &parsed, 0).entries {
         for group in node.items() {
             cases.extend(reader.group(group, Some(&options.setups))?);
         }
@@ -71,6 +46,7 @@ pub(super) fn read(document: &Document, options: &Options) -> Result<Suite> {
         timing,
         cases,
         comparisons,
+        closures: options.closures.clone(),
     };
     reader.leave_out_what_needs_settings(&mut suite);
     if suite.ids().next().is_none() {
@@ -83,21 +59,6 @@ pub(super) fn read(document: &Document, options: &Options) -> Result<Suite> {
 }
 
 impl<'a> Reader<'a> {
-    fn new(document: &'a Document, root: &Table<'a>, options: &'a Options) -> Result<Self> {
-        let [redis, mysql] = Store::ALL.map(|it| servers::read(it, root.get(it.name())));
-        let threshold = root.read("threshold", Node::percent)?;
-        Ok(Self {
-            catalog: Catalog::read(root.get("op"), &options.closures)?,
-            document,
-            threshold: threshold.unwrap_or(DEFAULT_THRESHOLD),
-            options,
-            servers: [redis?, mysql?],
-            claimed: HashMap::new(),
-            cases: 0,
-            held: 0,
-        })
-    }
-
     fn group(
         &mut self,
         node: Node<'a>,
@@ -124,45 +85,6 @@ impl<'a> Reader<'a> {
         Ok(cases)
     }
 
-    /// Refuses an id, or a group's name, that is already in use.
-    pub fn claim(&mut self, id: &str, node: Node<'a>) -> Result<()> {
-        self.claimed.insert(fold(id), node).map_or(Ok(()), |first| {
-            let line = first.line();
-            Err(node.error(format_args!("duplicate id: {id:?} is also on line {line}")))
-        })
-    }
-
-    /// How many more cases the suite may have.
-    pub fn room(&self) -> usize {
-        limits::CASES.saturating_sub(self.cases)
-    }
-
-    /// Counts `bytes` of named files towards their limit.
-    pub fn hold(&mut self, bytes: usize) -> Result<(), String> {
-        self.held = self.held.saturating_add(bytes as u64);
-        if self.held <= limits::HELD_BYTES {
-            return Ok(());
-        }
-        let limit = Bytes(limits::HELD_BYTES);
-        Err(format!(
-            "the set-up scripts and option files, counted once a case, are past the limit of {limit}"
-        ))
-    }
-
-    /// The server for the group in `table`.
-    pub fn server(&mut self, store: Store, table: &Table) -> Result<ServerSpec> {
-        let mut spec = self.servers[store as usize].clone();
-        servers::adjust(&mut spec, table)?;
-        if let Some((_, source)) = self.options.sources.iter().find(|(it, _)| *it == store) {
-            spec.source = source.clone();
-        }
-        if let Source::Url(endpoint) = &mut spec.source {
-            endpoint.timeout = spec.timeout;
-        }
-        spec.any_version = self.document.path.is_none() && !self.options.exact_versions;
-        Ok(spec)
-    }
-
     /// A variable can put the user's server in place of one that the suite configures. A case that
     /// is about settings of its own would then be labelled with settings that were not in force.
     fn leave_out_what_needs_settings(&self, suite: &mut Suite) {
@@ -171,14 +93,12 @@ impl<'a> Reader<'a> {
             let base = &self.servers[*store as usize];
             let variable = format!("TWINBENCH_{}_URL", store.name().to_uppercase());
             let fits = |case: &Case| {
-                let ServerSpec { args, config, .. } = &case.server;
+                let ServerSpec { args, config, .. } = case.server();
                 case.store() != *store || (*args == base.args && *config == base.config)
             };
             let before: Vec<_> = suite.ids().map(str::to_owned).collect();
             suite.cases.retain(fits);
-            suite
-                .comparisons
-                .retain(|it| fits(&it.redis) && fits(&it.mysql));
+            suite.comparisons.retain(|it| it.sides.iter().all(fits));
             let kept: std::collections::HashSet<_> = suite.ids().collect();
             let gone = before.iter().map(String::as_str);
             let gone: Vec<_> = gone.filter(|id| !kept.contains(id)).collect();
@@ -195,10 +115,10 @@ impl<'a> Reader<'a> {
                 ));
             }
             let sides = suite.comparisons.iter_mut();
-            let sides = sides.flat_map(|it| [&mut it.redis, &mut it.mysql]);
+            let sides = sides.flat_map(|it| &mut it.sides);
             for case in suite.cases.iter_mut().chain(sides) {
                 if case.store() == *store {
-                    (case.server.args, case.server.config) = (Vec::new(), None);
+                    (case.targets[0].args, case.targets[0].config) = (Vec::new(), None);
                 }
             }
         }
@@ -243,9 +163,7 @@ fn timing(node: Option<Node>) -> Result<Timing> {
 fn implicit_groups<'c>(options: &Options, cases: impl Iterator<Item = &'c Case>) -> Document {
     let mut left: Vec<&Closure> = options.closures.iter().collect();
     for case in cases {
-        if let Body::Closure(used) = &case.op.body {
-            left.retain(|it| (it.store, &it.name) != (used.store, &used.name));
-        }
+        left.retain(|closure| !closure.is_run_by(case));
     }
     let mut text = String::new();
     for store in Store::ALL {

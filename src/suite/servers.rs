@@ -3,10 +3,10 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::node::{Node, Table};
-use crate::error::{Error, Result};
-use crate::server::{Endpoint, ServerSpec, Source};
-use crate::store::Store;
+use super::node::{Node, TomlTable};
+use crate::base::error::{Error, Result};
+use crate::model::{ServerSpec, Source, Store};
+use crate::stores;
 
 const KEYS: [&str; 7] = [
     "version", "image", "binary", "url", "args", "config", "timeout",
@@ -37,7 +37,7 @@ pub(super) fn read(store: Store, node: Option<Node>) -> Result<ServerSpec> {
 }
 
 /// Adds the `args` of `table` to the server's, and puts its `config` in place of the server's.
-pub(super) fn adjust(spec: &mut ServerSpec, table: &Table) -> Result<()> {
+pub(super) fn adjust(spec: &mut ServerSpec, table: &TomlTable) -> Result<()> {
     if let (Source::Url(_), Some(node)) = (&spec.source, table.get("args").or(table.get("config")))
     {
         return Err(node.error(format_args!(
@@ -86,7 +86,10 @@ fn source(store: Store, way: &str, node: Node) -> Result<Source> {
             name => name.into(),
         })),
         _ => {
-            let mut endpoint = Endpoint::parse(store, node.text()?).map_err(|it| node.error(it))?;
+            let mut endpoint = stores::backend(store)
+                .url_syntax()
+                .parse(node.text()?)
+                .map_err(|it| node.error(it))?;
             endpoint.resolve_paths(|path| node.resolve(path));
             Ok(Source::Url(endpoint))
         }
@@ -118,7 +121,10 @@ pub(super) fn from_variables(
         let text = value.to_str().ok_or_else(not_text)?.trim();
         let source = match way {
             "URL" => {
-                let mut endpoint = Endpoint::parse(store, text).map_err(|it| it.during(&name))?;
+                let mut endpoint = stores::backend(store)
+                    .url_syntax()
+                    .parse(text)
+                    .map_err(|it| it.during(&name))?;
                 endpoint.resolve_paths(absolute);
                 Source::Url(endpoint)
             }

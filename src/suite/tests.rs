@@ -7,9 +7,10 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
-use crate::error::Kind;
-use crate::load::Distribution;
-use crate::server::Endpoint;
+use crate::base::error::ErrorKind;
+use crate::base::quantity;
+use crate::model::{Case, Distribution, Endpoint, Piece};
+use crate::stores;
 
 fn read_with(text: &str, options: &Options) -> Result<Suite> {
     reader::read(&Document::embedded("test.toml", text), options)
@@ -29,7 +30,10 @@ fn each<T>(text: &str, field: impl Fn(&Case) -> T) -> Vec<T> {
 
 fn at(store: Store, url: &str) -> Options {
     Options {
-        sources: vec![(store, Source::Url(Endpoint::parse(store, url).unwrap()))],
+        sources: vec![(
+            store,
+            Source::Url(stores::backend(store).url_syntax().parse(url).unwrap()),
+        )],
         ..Options::default()
     }
 }
@@ -111,8 +115,8 @@ fn a_mysql_depth_sweep_uses_the_text_protocol_throughout() {
             |it| it.driver,
         )
     };
-    assert_eq!(drivers("1"), [DriverKind::Prepared]);
-    assert_eq!(drivers("[1, 10]"), [DriverKind::Text; 2]);
+    assert_eq!(drivers("1"), [stores::mysql::PREPARED]);
+    assert_eq!(drivers("[1, 10]"), [stores::mysql::TEXT; 2]);
 }
 
 #[test]
@@ -125,8 +129,8 @@ fn a_groups_settings_follow_its_servers() {
         "[redis]\nversion = 8.10\nargs = '--save \"\"'\n{own}"
     ))
     .cases[0];
-    assert_eq!(case.server.args, ["--save", "", "--hz", "20"]);
-    assert_eq!(case.server.source, Source::Version("8.10".into()));
+    assert_eq!(case.server().args, ["--save", "", "--hz", "20"]);
+    assert_eq!(case.server().source, Source::Version("8.10".into()));
     assert_eq!(
         (case.threshold, case.time),
         (0.025, Some(Duration::from_millis(1500)))
@@ -143,7 +147,10 @@ fn a_command_is_split_like_a_shells_with_its_placeholders() {
         vec![text("")],
     ];
     let command = r#"SET "${prefix}a b:${key}" #${int:0-1k}$${x} ''"#;
-    assert_eq!(redis_words(command).unwrap(), words);
+    assert_eq!(
+        stores::adapter(Store::Redis).parse_step(command).unwrap(),
+        words
+    );
 }
 
 #[test]
@@ -155,7 +162,7 @@ fn a_script_writes_unless_every_step_plainly_reads() {
         ("mysql", "['SELECT 1', 'CALL p()']", true),
     ] {
         let text = group(store, &format!("op = 'x'\n[op.x]\nrun = {steps}"));
-        assert_eq!(each(&text, |case| case.op.writes()), [writes], "{steps}");
+        assert_eq!(each(&text, stores::writes), [writes], "{steps}");
     }
 }
 
@@ -198,7 +205,7 @@ fn redis_over_tls_gets_the_driver_that_can_carry_it() {
         &group("redis", "op = 'get'"),
         &at(Store::Redis, "rediss://localhost"),
     );
-    assert_eq!(suite.unwrap().cases[0].driver, DriverKind::RedisRs);
+    assert_eq!(suite.unwrap().cases[0].driver, stores::redis::REDIS_RS);
 }
 
 #[test]
@@ -211,7 +218,7 @@ fn smoke_touches_every_group_of_default_and_full_every_operation() {
     assert_eq!(groups("smoke"), groups("default"));
     let full = named("full");
     for store in Store::ALL {
-        for builtin in store.builtins() {
+        for builtin in stores::adapter(store).builtins() {
             let runs = |case: &Case| case.store() == store && case.op.name == builtin.name;
             assert!(full.cases.iter().any(runs), "{}", builtin.name);
         }
@@ -234,10 +241,10 @@ fn rungs_of_equal_work_give_both_stores_the_same() {
                 it.distribution,
             )
         };
-        assert_eq!(work(&it.redis), work(&it.mysql), "{}", it.id);
+        assert_eq!(work(&it.sides[0]), work(&it.sides[1]), "{}", it.id);
         if it.id.contains("ycsb") {
-            assert_eq!(it.redis.distribution, Distribution::ScrambledZipfian);
-            assert_eq!(it.redis.payload, Some(1000));
+            assert_eq!(it.sides[0].distribution, Distribution::ScrambledZipfian);
+            assert_eq!(it.sides[0].payload, Some(1000));
         }
     }
 }
@@ -313,7 +320,7 @@ proptest! {
         let at = at.index(letters.len());
         letters.splice(at..(at + cut).min(letters.len()), insert.chars());
         if let Err(error) = read_with(&String::from_iter(letters), &Options::default()) {
-            prop_assert_eq!(error.kind(), Kind::Usage);
+            prop_assert_eq!(error.kind(), ErrorKind::Usage);
             let text = error.to_string();
             let line = text.split(':').nth(1).map(str::parse::<usize>);
             prop_assert!(matches!(line, Some(Ok(1..))), "{}", text);
@@ -328,15 +335,15 @@ proptest! {
         ];
         let (url, store) = (urls[store][form], Store::ALL[store]);
         let endpoint = Endpoint {
-            password: Some(crate::server::Secret::new(password)),
-            ..Endpoint::parse(store, url).unwrap()
+            password: Some(crate::base::secret::Secret::new(password)),
+            ..stores::backend(store).url_syntax().parse(url).unwrap()
         };
-        prop_assert_eq!(Endpoint::parse(store, endpoint.url(store).reveal()).unwrap(), endpoint);
+        prop_assert_eq!(stores::backend(store).url_syntax().parse(stores::backend(store).url(&endpoint).reveal()).unwrap(), endpoint);
     }
 
     #[test]
     fn a_pasted_password_needs_no_escapes(password in "[a-z@:/?#&$ ]{1,12}") {
-        let endpoint = Endpoint::parse(Store::Mysql, &format!("mysql://u:{password}@h:7/d")).unwrap();
+        let endpoint = stores::backend(Store::Mysql).url_syntax().parse(&format!("mysql://u:{password}@h:7/d")).unwrap();
         prop_assert_eq!(endpoint.address.to_string(), "h:7");
         prop_assert_eq!(endpoint.password.as_ref().map(|it| it.reveal()), Some(password.as_str()));
     }

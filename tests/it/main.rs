@@ -9,6 +9,7 @@ mod containers;
 mod faults;
 mod gate;
 mod history;
+mod layers;
 mod mysql_store;
 mod own_servers;
 mod redis_store;

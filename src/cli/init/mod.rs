@@ -6,8 +6,8 @@ use std::path::Path;
 
 use regex::Regex;
 
-use crate::error::{Context, Result, Status};
-use crate::{console, git};
+use crate::base::error::{Context, Result, Status};
+use crate::base::{console, git};
 
 /// No GitHub account can have this name, so a forgotten placeholder runs nobody's code.
 const PLACEHOLDER: &str = "__OWNER__/twinbench@__REF__";

@@ -2,8 +2,8 @@
 
 use super::plot::{Chart, Legend, Rule, Series, exact, heights};
 use super::scale::{Scale, Unit};
-use crate::error::Result;
-use crate::record::{Case, LatencyKind, Point};
+use crate::base::error::Result;
+use crate::model::record::{Case, LatencyKind, Point};
 
 /// Longer courses are merged into this many points.
 const MOST_SAMPLES: usize = 200;

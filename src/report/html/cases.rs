@@ -3,38 +3,14 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::plot::Chart;
+use super::row::{Judged, Row};
 use super::scale::Unit;
 use super::trends::Trends;
 use super::{anchor, case_charts, encode, groups};
-use crate::error::Result;
-use crate::record::{Axis, Case, Record};
+use crate::base::error::Result;
+use crate::base::units::{Bytes, Count, Nanos};
+use crate::model::record::{Axis, Case, Record};
 use crate::report::{summary, words};
-use crate::store::Store;
-use crate::units::{Bytes, Count, Nanos};
-
-pub(super) struct Row<'a> {
-    pub case: &'a Case,
-    pub anchor: String,
-    pub throughput: String,
-    pub interval: String,
-    pub p50: String,
-    pub p99: String,
-    /// In a gate.
-    pub judged: Option<Judged>,
-    pub facts: Vec<(&'static str, String)>,
-    pub charts: Vec<Chart>,
-    pub links: Vec<(&'static str, String)>,
-}
-
-pub(super) struct Judged {
-    pub verdict: &'static str,
-    pub qualifier: String,
-    pub change: String,
-    pub interval: String,
-    /// Percentages of the track's width: the threshold's two sides, then low, estimate and high.
-    pub places: Option<[String; 5]>,
-}
 
 /// Hands out anchors and links. The newest result of a case gets the short anchor, which therefore
 /// stays valid from one rebuild to the next.
@@ -73,7 +49,7 @@ impl<'a> Links<'a> {
 pub(super) fn rows<'a>(record: &'a Record, links: &mut Links) -> Result<Vec<Row<'a>>> {
     let mut cases: Vec<&Case> = match record.gate {
         Some(_) => summary::worst_first(record),
-        None => summary::all_cases(record).collect(),
+        None => record.all_cases().collect(),
     };
     let mut seen = HashSet::new();
     cases.retain(|case| seen.insert(&case.id));
@@ -150,10 +126,7 @@ impl Judged {
 }
 
 fn facts(record: &Record, case: &Case) -> Vec<(&'static str, String)> {
-    let data = match case.store {
-        Store::Redis => "keys",
-        Store::Mysql => "rows",
-    };
+    let data = case.store.unit();
     let mut work = vec![
         words::plural(case.clients as usize, "client"),
         format!("depth {}", case.depth),

@@ -1,10 +1,10 @@
 //! A group's cases seen together: sweeps, heat maps and rankings.
 
-use super::cases::Row;
 use super::plot::{Chart, Legend, MOST_LINES, Series, exact, heights};
+use super::row::Row;
 use super::scale::{Scale, Unit};
-use crate::error::Result;
-use crate::record::{Axis, Case, Percentiles, Record};
+use crate::base::error::Result;
+use crate::model::record::{Axis, Case, Percentiles, Record};
 use crate::report::words::{self, distinct};
 
 /// More rankings than this in one group would only repeat its sweep.

@@ -8,6 +8,7 @@ mod cases;
 mod groups;
 mod overview;
 mod plot;
+mod row;
 mod scale;
 mod setup;
 mod trends;
@@ -22,9 +23,9 @@ use askama::Template;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{summary, words};
-use crate::error::{Context, Error, Result};
-use crate::history::{self, History, Skipped};
-use crate::record::{Kind, OutDir, Record};
+use crate::base::error::{Context, Error, Result};
+use crate::history::{self, History, OutDir, Skipped};
+use crate::model::record::{Kind, Record};
 
 /// The newest records, which are shown in full whatever they hold.
 const RECENT: usize = 3;
@@ -52,7 +53,7 @@ pub(crate) fn write_html(out: &OutDir) -> Result<PathBuf> {
     let path = folder.join("index.html");
     let write = || {
         fs::create_dir_all(&folder)?;
-        let mut file = crate::record::draft_in(&folder)?;
+        let mut file = crate::history::draft_in(&folder)?;
         file.write_all(page.as_bytes())?;
         file.persist(&path).map_err(|error| error.error)
     };
@@ -81,12 +82,8 @@ impl Sources {
             self.headlines.push(summary::headline(&record));
         }
         let is_gate = record.kind == Kind::Gate;
-        let cases = || summary::all_cases(&record).map(|case| (is_gate, case.id.clone()));
-        let so_far: usize = self
-            .shown
-            .iter()
-            .map(|(_, r)| summary::all_cases(r).count())
-            .sum();
+        let cases = || record.all_cases().map(|case| (is_gate, case.id.clone()));
+        let so_far: usize = self.shown.iter().map(|(_, r)| r.all_cases().count()).sum();
         let fits = self.shown.len() < MOST_RECORDS && so_far + cases().count() <= MOST_CASES;
         let wanted = || index < RECENT || cases().any(|case| !self.covered.contains(&case));
         if index == 0 || (fits && wanted()) {
@@ -144,7 +141,7 @@ struct View<'a> {
     anchor: String,
     overview: overview::Overview,
     groups: Vec<groups::Group>,
-    cases: Vec<cases::Row<'a>>,
+    cases: Vec<row::Row<'a>>,
     setup: setup::Setup,
 }
 
@@ -197,7 +194,8 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::report::{self, synthetic};
+    use crate::history::synthetic;
+    use crate::report;
 
     fn leaves<'a>(value: &'a mut Value, found: &mut Vec<&'a mut Value>) {
         match value {

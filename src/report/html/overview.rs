@@ -1,9 +1,9 @@
 //! The first screen: what ran on what, the headline figures, the ladder, and what went wrong.
 
-use super::cases::Row;
-use crate::record::{Case, CaseStatus, Comparison, Record, Verdict};
+use super::row::Row;
+use crate::model::Store;
+use crate::model::record::{Case, CaseStatus, Comparison, Record, Verdict};
 use crate::report::{summary, words};
-use crate::store::Store;
 
 pub(super) struct Overview {
     pub headline: String,
@@ -180,8 +180,8 @@ fn ladder(record: &Record) -> Vec<Rung> {
         interval: words::interval(c.ratio, words::times),
         sides: format!(
             "{} ÷ {}",
-            words::throughput(&c.redis),
-            words::throughput(&c.mysql)
+            words::throughput(c.sides()[0]),
+            words::throughput(c.sides()[1])
         ),
         places: c
             .ratio

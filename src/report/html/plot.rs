@@ -6,8 +6,8 @@
 use plotters::prelude::*;
 
 use super::scale::Scale;
-use crate::error::{Context, Result};
-use crate::record::Estimate;
+use crate::base::error::{Context, Result};
+use crate::model::record::Estimate;
 
 /// The most lines that a chart can tell apart.
 pub(super) const MOST_LINES: usize = 6;

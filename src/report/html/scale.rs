@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
 
-use crate::units::{Bytes, Count, Nanos};
+use crate::base::units::{Bytes, Count, Nanos};
 
 #[derive(Clone)]
 pub(super) struct Scale {

@@ -1,10 +1,10 @@
 //! The environment and the servers' settings, and how they differ from one record to the next.
 
 use super::anchor;
+use crate::base::units::Bytes;
 use crate::history::{History, Run};
-use crate::record::{Difference, Record, Server};
+use crate::model::record::{Difference, Record, Server};
 use crate::report::words::{self, distinct};
-use crate::units::Bytes;
 
 type Facts = Vec<(String, String)>;
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::anchor;
 use super::plot::{Chart, Legend, MOST_LINES, Rule, Series, heights};
 use super::scale::{Scale, Unit};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::history::{History, Line, Run, Trend};
 use crate::report::words;
 

@@ -1,0 +1,104 @@
+//! Commands that take the arguments of `redis-benchmark` and `sysbench` and print what they print.
+
+pub(crate) mod redis;
+pub(crate) mod sysbench;
+
+use std::net::{TcpStream, ToSocketAddrs};
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::base::cancel;
+use crate::base::error::{Error, Result};
+use crate::measure::Measurement;
+use crate::model::{Address, Body, Case, DriverKind, Endpoint, Op, ServerSpec, Source, Store};
+use crate::servers::Targets;
+use crate::stores::{self, Closure, Connect};
+use crate::suite::Options;
+
+/// Starts the server that `--throwaway` asks for. The variables that choose a provider, an image or
+/// a program apply; the flag beats one that gives a URL.
+fn throwaway(store: Store) -> Result<Targets> {
+    let mut spec = ServerSpec {
+        any_version: true,
+        ..ServerSpec::stock(store)
+    };
+    for (of, source) in Options::from_env()?.sources {
+        if of == store && !matches!(source, Source::Url(_)) {
+            spec.source = source;
+        }
+    }
+    let wanted = std::env::var("TWINBENCH_PROVIDER").unwrap_or_default();
+    let provider = (!wanted.is_empty())
+        .then(|| super::options::provider(&wanted))
+        .transpose();
+    let provider = provider
+        .map_err(|why| Error::usage(format_args!("TWINBENCH_PROVIDER is {wanted:?}; {why}")))?;
+    stores::pool(provider).start(&[spec])
+}
+
+/// The servers at `endpoints`, which may be replicas.
+fn reach(store: Store, endpoints: &[Endpoint]) -> Result<Targets> {
+    let spec = |endpoint: &Endpoint| ServerSpec {
+        source: Source::Url(endpoint.clone()),
+        timeout: endpoint.timeout,
+        ..ServerSpec::stock(store)
+    };
+    let reached = stores::pool(None)
+        .allow_replicas()
+        .start(&Vec::from_iter(endpoints.iter().map(spec)));
+    reached.map_err(|error| {
+        match endpoints
+            .iter()
+            .find(|it| !cancel::requested() && !listens(it.address.clone()))
+        {
+            // A server that is there but refuses us needs other advice than a missing one.
+            Some(endpoint) => Error::failed(format_args!(
+                "{error}\nNothing answers at {}. Add --throwaway to start a server for this run.",
+                endpoint.address
+            )),
+            None => error,
+        }
+    })
+}
+
+fn listens(address: Address) -> bool {
+    let accepts = |to| TcpStream::connect_timeout(&to, Duration::from_secs(1)).is_ok();
+    let listens = cancel::abandonable(move || {
+        Ok(match address {
+            Address::Unix(path) => UnixStream::connect(path).is_ok(),
+            Address::Tcp { host, port } => (host.as_str(), port)
+                .to_socket_addrs()
+                .is_ok_and(|mut all| all.any(accepts)),
+        })
+    });
+    listens.unwrap_or(true)
+}
+
+/// A case of the original program `group`, whose clients come from [`open`]'s caller.
+fn case(group: &str, name: &str, driver: DriverKind, targets: &Targets) -> Case {
+    let op = Op {
+        name: name.to_owned(),
+        body: Body::Emulated,
+    };
+    Case::new(
+        group,
+        op,
+        driver,
+        targets.0.iter().map(|it| it.spec().clone()).collect(),
+    )
+}
+
+fn open(
+    case: &Case,
+    targets: &mut Targets,
+    seed: u64,
+    connect: Arc<Connect>,
+) -> Result<Measurement> {
+    let closure = Closure {
+        name: case.op.name.clone(),
+        store: case.store(),
+        connect,
+    };
+    Measurement::open(case, targets, &[closure], seed, Vec::new())
+}

@@ -1,0 +1,239 @@
+//! The tests: their titles, the commands that they send, and which of them the flags select.
+
+use std::io::Read;
+use std::os::unix::ffi::OsStringExt;
+
+use super::flags::Flags;
+use crate::base::error::{Context, Error, Result};
+use crate::base::{cancel, console, text};
+use crate::load::filler;
+use crate::stores::redis::{Part, Style, Word};
+
+const RANDOM: &str = "__rand_int__";
+const DEFAULT_PAYLOAD: u64 = 3;
+
+struct Row {
+    /// What `-t` and a record call it.
+    name: &'static str,
+    title: &'static str,
+    /// Words in brackets are sent ten times. `VALUE` has `-d` bytes, and `SCORE` is 0 without `-r`.
+    command: &'static str,
+    /// The tests whose values it reads.
+    reads: &'static [&'static str],
+}
+
+const fn row(
+    name: &'static str,
+    title: &'static str,
+    command: &'static str,
+    reads: &'static [&'static str],
+) -> Row {
+    Row {
+        name,
+        title,
+        command,
+        reads,
+    }
+}
+
+/// Runs before any LRANGE, and cannot be asked for by itself.
+const FILL: &str = "lpush_for_lrange";
+
+#[rustfmt::skip]
+const ROWS: [Row; 22] = [
+    row("ping_inline", "PING_INLINE", "PING", &[]),
+    row("ping_mbulk", "PING_MBULK", "PING", &[]),
+    row("set", "SET", "SET key:__rand_int__ VALUE", &[]),
+    row("get", "GET", "GET key:__rand_int__", &["set"]),
+    row("incr", "INCR", "INCR counter:__rand_int__", &[]),
+    row("lpush", "LPUSH", "LPUSH mylist VALUE", &[]),
+    row("rpush", "RPUSH", "RPUSH mylist VALUE", &[]),
+    row("lpop", "LPOP", "LPOP mylist", &["lpush", "rpush"]),
+    row("rpop", "RPOP", "RPOP mylist", &["lpush", "rpush"]),
+    row("sadd", "SADD", "SADD myset element:__rand_int__", &[]),
+    row("hset", "HSET", "HSET myhash element:__rand_int__ VALUE", &[]),
+    row("spop", "SPOP", "SPOP myset", &[]),
+    row("zadd", "ZADD", "ZADD myzset SCORE element:__rand_int__", &[]),
+    row("zpopmin", "ZPOPMIN", "ZPOPMIN myzset", &[]),
+    row(FILL, "LPUSH (needed to benchmark LRANGE)", "LPUSH mylist VALUE", &[]),
+    row("lrange_100", "LRANGE_100 (first 100 elements)", "LRANGE mylist 0 99", &[FILL]),
+    row("lrange_300", "LRANGE_300 (first 300 elements)", "LRANGE mylist 0 299", &[FILL]),
+    row("lrange_500", "LRANGE_500 (first 500 elements)", "LRANGE mylist 0 499", &[FILL]),
+    row("lrange_600", "LRANGE_600 (first 600 elements)", "LRANGE mylist 0 599", &[FILL]),
+    row("mset", "MSET (10 keys)", "MSET [key:__rand_int__ VALUE]", &[]),
+    row("mget", "MGET (10 keys)", "MGET [key:__rand_int__]", &["set", "mset"]),
+    row("xadd", "XADD", "XADD mystream * myfield VALUE", &[]),
+];
+
+pub(super) struct Test {
+    pub name: String,
+    pub title: String,
+    words: Vec<Argument>,
+    pub style: Style,
+    /// The size of the values that it writes or reads, where `-d` decides that.
+    pub payload: Option<u64>,
+    /// What the original calls the payload: `-d`, or the length of a custom command on the wire.
+    pub shown_payload: u64,
+}
+
+/// A value is made only when its test runs, since it may be huge.
+#[derive(Clone)]
+enum Argument {
+    Word(Word),
+    Value(u64),
+}
+
+impl Test {
+    pub fn command(&self) -> Vec<Word> {
+        let word = |argument: &Argument| match argument {
+            Argument::Word(word) => word.clone(),
+            &Argument::Value(size) => vec![Part::Bytes(filler(size as usize))],
+        };
+        self.words.iter().map(word).collect()
+    }
+
+    pub fn is_random(&self) -> bool {
+        let random = |a: &Argument| matches!(a, Argument::Word(w) if w.contains(&Part::OtherKey));
+        self.words.iter().any(random)
+    }
+
+    /// The bytes of one request.
+    pub fn size(&self) -> u64 {
+        let part = |part: &Part| match part {
+            Part::Bytes(bytes) => bytes.len() as u64,
+            _ => RANDOM.len() as u64,
+        };
+        let header = |count: u64| format!("${count}\r\n").len() as u64;
+        let sizes = self.words.iter().map(|argument| match argument {
+            Argument::Word(word) => word.iter().map(part).sum(),
+            Argument::Value(size) => *size,
+        });
+        header(self.words.len() as u64) + sizes.map(|size| header(size) + size + 2).sum::<u64>()
+    }
+}
+
+/// The tests to run, in order. Warns of a flag that some of them have no use for.
+pub(super) fn select(flags: &Flags) -> Result<Vec<Test>> {
+    let tests = if flags.command.is_empty() {
+        let rows = rows(flags.tests.as_deref())?;
+        rows.iter().map(|row| row.test(flags, &rows)).collect()
+    } else {
+        if flags.tests.is_some() {
+            console::warn("-t has no effect when a command is given");
+        }
+        vec![custom(flags)?]
+    };
+    let without = tests.iter().filter(|test| test.payload.is_none());
+    let without: Vec<_> = without.map(|test| test.title.as_str()).collect();
+    if flags.payload.is_some() && !without.is_empty() {
+        console::warn(format_args!("-d has no effect on {}", without.join(", ")));
+    }
+    if flags.keys.is_some() && !tests.iter().any(Test::is_random) {
+        console::warn(format_args!("-r has no effect: no command has {RANDOM}"));
+    }
+    Ok(tests)
+}
+
+fn rows(list: Option<&str>) -> Result<Vec<&'static Row>> {
+    let Some(list) = list else {
+        // MGET is Valkey's addition, so a script that reads Redis's default output has no use for it.
+        return Ok(ROWS.iter().filter(|row| row.name != "mget").collect());
+    };
+    let list = list.to_lowercase();
+    let names = list.split(',').map(str::trim).filter(|n| !n.is_empty());
+    let names: Vec<_> = names.collect();
+    let unknown = |name: &&&str| !ROWS.iter().any(|row| row.answers_to(name));
+    if let Some(name) = names
+        .iter()
+        .find(unknown)
+        .or(names.is_empty().then_some(&""))
+    {
+        let known = ROWS.iter().map(|row| row.name).filter(|name| *name != FILL);
+        let known: Vec<_> = known.chain(["ping", "lrange"]).collect();
+        let hint = text::nearest(name, &known)
+            .map_or(String::new(), |near| format!(" did you mean {near:?}?"));
+        return Err(Error::usage(format_args!(
+            "-t: unknown test {name:?};{hint}\nthe tests are {}",
+            known.join(", ")
+        )));
+    }
+    let named = |row: &Row| names.iter().any(|name| row.answers_to(name));
+    let fills = ROWS.iter().any(|row| row.reads == [FILL] && named(row));
+    let wanted = |row: &&Row| named(row) || (fills && row.name == FILL);
+    Ok(ROWS.iter().filter(wanted).collect())
+}
+
+impl Row {
+    fn answers_to(&self, name: &str) -> bool {
+        match name {
+            FILL => false,
+            "ping" | "lrange" => self.name.starts_with(name),
+            // Its name up to version 5.
+            "ping_bulk" => self.name == "ping_mbulk",
+            _ => self.name == name,
+        }
+    }
+
+    fn test(&self, flags: &Flags, selected: &[&Self]) -> Test {
+        let (size, random) = (
+            flags.payload.unwrap_or(DEFAULT_PAYLOAD),
+            flags.keys.is_some(),
+        );
+        let line = match self.command.split_once('[') {
+            Some((start, group)) => start.to_owned() + &group.replace(']', " ").repeat(10),
+            None => self.command.to_owned(),
+        };
+        let argument = |text| match text {
+            "VALUE" => Argument::Value(size),
+            "SCORE" if random => Argument::Word(vec![Part::OtherKey]),
+            "SCORE" => Argument::Word(word(b"0", false)),
+            _ => Argument::Word(word(text.as_bytes(), random)),
+        };
+        let sized = line.contains("VALUE") || selected.iter().any(|r| self.reads.contains(&r.name));
+        Test {
+            name: self.name.to_owned(),
+            title: self.title.to_owned(),
+            words: line.split_whitespace().map(argument).collect(),
+            style: match self.name {
+                "ping_inline" => Style::Inline,
+                _ => Style::Pipelined,
+            },
+            payload: sized.then_some(size),
+            shown_payload: size,
+        }
+    }
+}
+
+fn custom(flags: &Flags) -> Result<Test> {
+    let shown: Vec<_> = flags.command.iter().map(|w| w.to_string_lossy()).collect();
+    let mut words: Vec<_> = flags.command.iter().map(|w| w.clone().into_vec()).collect();
+    if flags.last_from_stdin {
+        words.push(cancel::abandonable(|| {
+            let mut bytes = Vec::new();
+            let read = std::io::stdin().read_to_end(&mut bytes);
+            read.context("-x: reading standard input").map(|_| bytes)
+        })?);
+    }
+    let argument = |bytes: &Vec<u8>| Argument::Word(word(bytes, flags.keys.is_some()));
+    let mut test = Test {
+        name: shown[0].to_lowercase(),
+        title: shown.join(" "),
+        words: words.iter().map(argument).collect(),
+        style: Style::Pipelined,
+        payload: None,
+        shown_payload: 0,
+    };
+    test.shown_payload = test.size();
+    Ok(test)
+}
+
+/// Without `-r` the placeholder is sent as it stands.
+fn word(mut bytes: &[u8], random: bool) -> Word {
+    let mut parts = Vec::new();
+    while random && let Some(at) = memchr::memmem::find(bytes, RANDOM.as_bytes()) {
+        parts.extend([Part::Bytes(bytes[..at].to_vec()), Part::OtherKey]);
+        bytes = &bytes[at + RANDOM.len()..];
+    }
+    parts.push(Part::Bytes(bytes.to_vec()));
+    parts
+}

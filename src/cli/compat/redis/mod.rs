@@ -1,0 +1,148 @@
+//! `twinbench redis`: `redis-benchmark`'s flags, commands and output on our load engine.
+
+mod catalogue;
+mod flags;
+mod layout;
+mod measure;
+mod target;
+
+use std::ffi::OsString;
+
+use rand::{RngExt, SeedableRng};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use crate::base::console;
+use crate::base::error::{ErrorKind, Result};
+use crate::load::{Rng, Sample};
+use crate::model::Case;
+use crate::model::record::{self, Record};
+use crate::stores;
+use crate::stores::redis::Style;
+use catalogue::Test;
+use flags::{Flags, Request};
+use target::Target;
+
+/// `args` are the words after `twinbench redis`.
+pub(crate) fn run(args: Vec<OsString>) -> Result<()> {
+    let flags = match flags::parse(&args)? {
+        Request::Print(text) => return console::out(text),
+        Request::Run(flags) => *flags,
+    };
+    let tests = catalogue::select(&flags)?;
+    for test in &tests {
+        measure::check_size(&flags, test)?;
+    }
+    let mut run = Run {
+        target: Target::open(&flags.server)?,
+        seeds: Rng::seed_from_u64(flags.seed.unwrap_or_else(rand::random)),
+        rerun: flags::rerun(&args),
+        flags,
+    };
+    run.target
+        .servers
+        .primary()
+        .info()
+        .warnings
+        .iter()
+        .for_each(console::warn);
+    if run.flags.rps.is_some_and(|rate| rate > 0) {
+        console::note("at a fixed rate, latency counts from when each request was due");
+    }
+    if run.flags.csv && !run.flags.json {
+        console::out(layout::CSV_HEADER)?;
+    }
+    loop {
+        run.pass(&tests)?;
+        if !run.flags.repeat || reader_has_gone() {
+            return Ok(());
+        }
+    }
+}
+
+struct Run {
+    flags: Flags,
+    target: Target,
+    /// Each test gets a seed of its own. With one for all, GET would ask for just the keys that SET
+    /// wrote, which the original does not.
+    seeds: Rng,
+    rerun: String,
+}
+
+impl Run {
+    /// Runs each test once. After a failure `--json` still prints what was measured.
+    fn pass(&mut self, tests: &[Test]) -> Result<()> {
+        let begin = || Record::begin(record::Kind::Run, "redis-benchmark");
+        let (record, mut cases) = (self.flags.json.then(begin), Vec::new());
+        let outcome = tests
+            .iter()
+            .try_for_each(|test| self.test(test, &mut cases));
+        if let Some(mut record) = record {
+            let server =
+                record::list_server(&mut record.servers, self.target.servers.primary().info());
+            for case in &mut cases {
+                case.server = Some(server.clone());
+            }
+            record.end();
+            record.complete &= cases.len() == tests.len();
+            record.cases = cases;
+            console::out(record.to_json())?;
+        } else if outcome.is_ok() && !self.flags.csv && self.flags.command.is_empty() {
+            console::out("\n")?;
+        }
+        outcome
+    }
+
+    fn test(&mut self, test: &Test, cases: &mut Vec<record::Case>) -> Result<()> {
+        let case = measure::case(&self.flags, test, &self.target);
+        let mut stored = record::Case::describe(&case);
+        stored.rerun.clone_from(&self.rerun);
+        stored.warnings = driver_warnings(&case, test);
+        let sample = match self.measure(&case, test, &mut stored) {
+            Ok(sample) => sample,
+            Err(error) if error.kind() == ErrorKind::Cancelled => return Err(error),
+            Err(error) => {
+                let error = self.target.servers.explain(error);
+                stored.fail(&error);
+                cases.push(stored);
+                return Err(error.during(&test.title));
+            }
+        };
+        if !self.flags.json {
+            let server = self.target.servers.primary().info();
+            console::out(layout::text(&self.flags, test, server, &sample))?;
+        }
+        for warning in &stored.warnings {
+            console::warn(format_args!("{}: {warning}", test.title));
+        }
+        cases.push(stored);
+        Ok(())
+    }
+
+    fn measure(&mut self, case: &Case, test: &Test, stored: &mut record::Case) -> Result<Sample> {
+        let seed = self.seeds.random();
+        let mut measurement = measure::open(&self.flags, case, test, &mut self.target, seed)?;
+        let sample = measure::run(&self.flags, &test.title, &mut measurement)?;
+        measurement.figures.fill(stored);
+        measurement.close(false).map(|()| sample)
+    }
+}
+
+fn driver_warnings(case: &Case, test: &Test) -> Vec<String> {
+    if case.driver != stores::redis::REDIS_RS {
+        return Vec::new();
+    }
+    let tls = "TLS is carried by the redis-rs driver, with a thread for each connection";
+    let inline = "the redis-rs driver cannot send inline commands, so this was sent as an array";
+    let warnings = [Some(tls), (test.style == Style::Inline).then_some(inline)];
+    warnings.into_iter().flatten().map(str::to_owned).collect()
+}
+
+/// Writing to a closed pipe is no error here, so `-l | head` has to find out by asking.
+fn reader_has_gone() -> bool {
+    let stdout = std::io::stdout();
+    let mut asked = [PollFd::new(&stdout, PollFlags::OUT)];
+    poll(&mut asked, Some(&Timespec::default())).is_ok()
+        && asked[0]
+            .revents()
+            .intersects(PollFlags::ERR | PollFlags::HUP)
+}

@@ -1,0 +1,90 @@
+//! The server that the flags name, or a throwaway one.
+
+use std::time::Duration;
+
+use super::flags::ServerFlags;
+use crate::base::error::{Error, Result};
+use crate::base::secret::Secret;
+use crate::cli::compat;
+use crate::model::{Address, Endpoint, ServerSpec, Store, Tls};
+use crate::servers::Targets;
+use crate::stores;
+
+/// The wait for an idle server's first reply. Under load it gets the usual time-out.
+const FIRST_REPLY: Duration = Duration::from_secs(5);
+
+pub(super) struct Target {
+    pub servers: Targets,
+    /// What the clients connect to.
+    pub endpoint: Endpoint,
+}
+
+impl Target {
+    pub fn open(flags: &ServerFlags) -> Result<Self> {
+        let own = endpoint(flags)?;
+        let servers = match flags.throwaway {
+            true => compat::throwaway(Store::Redis)?,
+            false => compat::reach(Store::Redis, std::slice::from_ref(&own))?,
+        };
+        let endpoint = Endpoint {
+            database: own.database,
+            timeout: ServerSpec::DEFAULT_TIMEOUT,
+            ..servers.primary().endpoint().clone()
+        };
+        Ok(Self { servers, endpoint })
+    }
+}
+
+/// Starts from `-u`, and lets each other flag replace its part of it.
+fn endpoint(flags: &ServerFlags) -> Result<Endpoint> {
+    let url = flags.url.as_deref().unwrap_or("redis://127.0.0.1:6379");
+    let mut endpoint = stores::backend(Store::Redis)
+        .url_syntax()
+        .parse(url)
+        .map_err(|error| error.during("-u"))?;
+    endpoint.timeout = FIRST_REPLY;
+    if let Address::Tcp { host, port } = &mut endpoint.address {
+        *host = flags.host.as_ref().unwrap_or(host).clone();
+        *port = flags.port.unwrap_or(*port);
+    }
+    if let Some(path) = &flags.socket {
+        endpoint.address = Address::Unix(path.clone());
+    }
+    // The original reads `redis://WORD@host` as a password, not as a user.
+    if endpoint.password.is_none() && flags.password.is_none() {
+        endpoint.password = endpoint.user.take().map(Secret::new);
+    }
+    endpoint.user = flags.user.clone().or(endpoint.user);
+    endpoint.password = (flags.password.clone().map(Secret::new)).or(endpoint.password);
+    if flags.user.is_some() && endpoint.password.is_none() {
+        return Err(Error::usage("--user needs a password: give it with -a"));
+    }
+    if let Some(number) = flags.dbnum {
+        endpoint.database = (number != 0).then(|| number.to_string());
+    }
+    if flags.tls {
+        endpoint.tls.get_or_insert_default();
+    }
+    let given = Tls {
+        ca_file: flags.cacert.clone(),
+        identity: flags.cert.clone().zip(flags.key.clone()),
+        insecure: flags.insecure,
+    };
+    match &mut endpoint.tls {
+        Some(_) if matches!(endpoint.address, Address::Unix(_)) => {
+            return Err(Error::usage("TLS needs a host and port, not a socket"));
+        }
+        Some(tls) => {
+            tls.ca_file = given.ca_file.or(tls.ca_file.take());
+            tls.identity = given.identity.or(tls.identity.take());
+            tls.insecure = given.insecure;
+        }
+        None if given != Tls::default() => {
+            return Err(Error::usage(
+                "--cacert, --cert, --key and --insecure need --tls",
+            ));
+        }
+        None => {}
+    }
+    Ok(endpoint)
+}

@@ -1,0 +1,250 @@
+//! What the command line asks for, checked.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::destination::Output;
+use super::flags::{Flags, SCRIPT};
+use crate::base::console;
+use crate::base::error::{Error, Result};
+use crate::load::Stop;
+use crate::model::Distribution;
+use crate::stores::mysql::seed::{MAX_ROWS, MAX_TABLES, Sbtest, Table};
+use crate::stores::mysql::{Oltp, OltpOptions, Protocol};
+
+const MAX_THREADS: u32 = 100_000;
+const MAX_SECONDS: u64 = u32::MAX as u64;
+
+/// The most statements of one kind in an event, or ranges or points in a statement.
+const MAX_REPEATS: usize = 30_000;
+
+/// Options that only one script has.
+const ONLY_FOR: [(&str, Oltp); 3] = [
+    ("random-points", Oltp::RandomPoints),
+    ("number-of-ranges", Oltp::RandomRanges),
+    ("delta", Oltp::RandomRanges),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Command {
+    Prepare,
+    Prewarm,
+    Run,
+    Cleanup,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Options {
+    pub name: String,
+    pub script: Oltp,
+    pub command: Command,
+    pub oltp: OltpOptions,
+    pub shape: Sbtest,
+    pub tables: u32,
+    pub table_size: u64,
+    pub threads: u32,
+    pub stop: Stop,
+    pub warm_up: Option<Duration>,
+    pub rate: Option<u64>,
+    pub report_interval: Option<Duration>,
+    /// From 1 to 100, or 0 for none.
+    pub percentile: u32,
+    pub histogram: bool,
+    pub seed: Option<u64>,
+    pub protocol: Protocol,
+    /// `None` stands for every error.
+    pub ignored_errors: Option<Vec<u16>>,
+    pub throwaway: bool,
+    pub json: bool,
+    pub skip_binary_log: bool,
+}
+
+impl Options {
+    pub fn read(flags: &Flags) -> Result<Self> {
+        let (name, script, command) = script_and_command(&flags.words)?;
+        let misplaced = |(flag, owner): &&(&str, Oltp)| flags.has(flag) && *owner != script;
+        if let Some((flag, _)) = ONLY_FOR.iter().find(misplaced) {
+            return Err(Error::usage(format_args!("{name} has no option --{flag}")));
+        }
+        if let Some(unused) = flags
+            .given_among(SCRIPT)
+            .filter(|_| script == Oltp::BulkInsert)
+        {
+            console::warn(format_args!(
+                "bulk_insert fills one table a thread and has no use for {unused}"
+            ));
+        }
+        let unless_zero = |name, max| Ok(Some(flags.number(name, 0..=max)?).filter(|n| *n > 0));
+        let seconds = |name| unless_zero(name, MAX_SECONDS).map(|n| n.map(Duration::from_secs));
+        let seed = unless_zero("rand-seed", u64::MAX)?;
+        let protocol = match flags.text("db-ps-mode") {
+            // sysbench never prepares the statements of these two.
+            "auto" if !matches!(script, Oltp::Insert | Oltp::BulkInsert) => Protocol::Prepared,
+            "auto" | "disable" => Protocol::Text,
+            _ => return Err(flags.invalid("db-ps-mode", "auto or disable")),
+        };
+        let options = Self {
+            name,
+            script,
+            command,
+            oltp: oltp(flags)?,
+            shape: shape(flags, seed.unwrap_or(0))?,
+            tables: flags.number("tables", 1..=MAX_TABLES)?,
+            table_size: flags.number("table-size", 0..=MAX_ROWS)?,
+            threads: flags.number("threads", 1..=MAX_THREADS)?,
+            stop: Stop {
+                operations: unless_zero("events", u64::MAX)?,
+                time: seconds("time")?,
+                min_rounds: 0,
+            },
+            warm_up: seconds("warmup-time")?,
+            rate: unless_zero("rate", u32::MAX.into())?,
+            report_interval: seconds("report-interval")?,
+            percentile: flags.number("percentile", 0..=100)?,
+            histogram: flags.switch("histogram")?,
+            seed,
+            protocol,
+            ignored_errors: ignored_errors(flags)?,
+            throwaway: flags.switch("throwaway")?,
+            json: flags.switch("json")?,
+            skip_binary_log: flags.switch("skip-binary-log")?,
+        };
+        if options.json && command != Command::Run {
+            return Err(Error::usage(
+                "--json prints what `run` measured, so it needs that command",
+            ));
+        }
+        if command == Command::Prewarm && script == Oltp::BulkInsert {
+            return Err(Error::usage(
+                "bulk_insert has no command `prewarm`: it reads nothing",
+            ));
+        }
+        if command == Command::Run && script.operation(&options.oltp).steps.is_empty() {
+            return Err(Error::usage(
+                "these options leave an event with no statement",
+            ));
+        }
+        Ok(options)
+    }
+
+    pub fn output(&self) -> Output {
+        if self.json {
+            Output::Progress
+        } else {
+            Output::Text
+        }
+    }
+
+    /// The tables that `prepare` makes.
+    pub fn table_list(&self) -> Vec<Table> {
+        let name = |number| format!("sbtest{number}");
+        match self.script {
+            Oltp::BulkInsert => Table::pairs(self.threads, &self.shape.engine, name),
+            // The ids that it makes up would collide with those of loaded rows.
+            Oltp::Insert if !self.oltp.auto_inc => self.shape.tables(self.tables, 0, name),
+            _ => self.shape.tables(self.tables, self.table_size, name),
+        }
+    }
+
+    /// The names of the tables that `run` works on.
+    pub fn tables_in_use(&self) -> Vec<String> {
+        let count = if self.script.reads_by_k() {
+            1
+        } else {
+            usize::MAX
+        };
+        self.table_list()
+            .into_iter()
+            .take(count)
+            .map(|table| table.name)
+            .collect()
+    }
+}
+
+fn script_and_command(words: &[String]) -> Result<(String, Oltp, Command)> {
+    let [path, command] = words else {
+        return Err(Error::usage(
+            "give one script and one command, as in `oltp_read_write run`; see --help",
+        ));
+    };
+    let file = Path::new(path)
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy();
+    let name = file.strip_suffix(".lua").unwrap_or(&file);
+    let script = Oltp::named(name).ok_or_else(|| {
+        Error::usage(format_args!(
+            "{path} is not supported: twinbench runs no Lua, and has only sysbench's database \
+             scripts ({}). A suite file can describe your own statements",
+            Oltp::ALL.map(|(name, _)| name).join(", ")
+        ))
+    })?;
+    let command = match command.as_str() {
+        "prepare" => Command::Prepare,
+        "prewarm" | "warmup" => Command::Prewarm,
+        "run" => Command::Run,
+        "cleanup" => Command::Cleanup,
+        other => {
+            return Err(Error::usage(format_args!(
+                "unknown command {other:?}; the commands are prepare, prewarm, run and cleanup"
+            )));
+        }
+    };
+    Ok((name.to_owned(), script, command))
+}
+
+fn oltp(flags: &Flags) -> Result<OltpOptions> {
+    let times = |name| flags.number(name, 0..=MAX_REPEATS);
+    Ok(OltpOptions {
+        point_selects: times("point-selects")?,
+        range_selects: flags.switch("range-selects")?,
+        range_size: flags.number("range-size", 1..=MAX_ROWS)?,
+        simple_ranges: times("simple-ranges")?,
+        sum_ranges: times("sum-ranges")?,
+        order_ranges: times("order-ranges")?,
+        distinct_ranges: times("distinct-ranges")?,
+        index_updates: times("index-updates")?,
+        non_index_updates: times("non-index-updates")?,
+        delete_inserts: times("delete-inserts")?,
+        skip_trx: flags.switch("skip-trx")?,
+        auto_inc: flags.switch("auto-inc")?,
+        random_points: flags.number("random-points", 1..=MAX_REPEATS)?,
+        number_of_ranges: flags.number("number-of-ranges", 1..=MAX_REPEATS)?,
+        delta: flags.number("delta", 0..=MAX_ROWS)?,
+    })
+}
+
+fn shape(flags: &Flags, seed: u64) -> Result<Sbtest> {
+    let named = |d: &Distribution| d.name() == flags.text("rand-type");
+    let distribution = Distribution::ALL.into_iter().find(named).ok_or_else(|| {
+        let names = Distribution::ALL.map(Distribution::name).join(", ");
+        flags.invalid("rand-type", format_args!("one of {names}"))
+    })?;
+    let engine = flags.text("mysql-storage-engine").to_ascii_lowercase();
+    if engine.is_empty()
+        || !engine
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || c == '_')
+    {
+        return Err(flags.invalid("mysql-storage-engine", "the name of an engine"));
+    }
+    Ok(Sbtest {
+        seed,
+        distribution,
+        auto_increment: flags.switch("auto-inc")?,
+        primary_key: !flags.switch("secondary")?,
+        index_k: flags.switch("create-secondary")?,
+        engine,
+    })
+}
+
+fn ignored_errors(flags: &Flags) -> Result<Option<Vec<u16>>> {
+    let name = "mysql-ignore-errors";
+    if flags.list(name).any(|code| code == "all") {
+        return Ok(None);
+    }
+    let codes = flags.list(name).map(str::parse).collect::<Result<_, _>>();
+    codes
+        .map(Some)
+        .map_err(|_| flags.invalid(name, "a list of error codes, or all"))
+}

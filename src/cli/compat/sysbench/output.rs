@@ -1,0 +1,195 @@
+//! The text that sysbench 1.0.20 prints, column for column, since scripts parse it.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::options::Options;
+use crate::load::{Latencies, Sample, Tally};
+
+/// The histogram has 1,024 buckets, evenly spaced on a log scale from 1 µs to 100 s.
+const BUCKETS: f64 = 1024.0;
+const LOWEST_MS: f64 = 1e-3;
+const HIGHEST_MS: f64 = 1e5;
+const BAR: u64 = 40;
+
+pub(super) fn banner() -> String {
+    format!(
+        "sysbench 1.0.20 (as done by twinbench {})\n",
+        env!("CARGO_PKG_VERSION")
+    )
+}
+
+pub(super) fn preamble(options: &Options) -> String {
+    let seconds = |time: Duration| time.as_secs();
+    let lines = [
+        Some("Running the test with following options:".to_owned()),
+        Some(format!("Number of threads: {}", options.threads)),
+        options
+            .warm_up
+            .map(seconds)
+            .map(|n| format!("Warmup time: {n}s")),
+        options
+            .rate
+            .map(|rate| format!("Target transaction rate: {rate}/sec")),
+        (options.report_interval.map(seconds))
+            .map(|n| format!("Report intermediate results every {n} second(s)")),
+        Some(match options.seed {
+            Some(seed) => format!("Initializing random number generator from seed ({seed})."),
+            None => "Initializing random number generator from current time".to_owned(),
+        }),
+        Some("\n\nInitializing worker threads...\n".to_owned()),
+    ];
+    lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
+}
+
+/// What was done in the `length` that ended `at` after the start.
+pub(super) struct Interval<'a> {
+    pub at: Duration,
+    pub length: Duration,
+    pub tally: &'a Tally,
+    pub reconnects: u64,
+    /// Events done since the start.
+    pub done: u64,
+}
+
+pub(super) fn interval(options: &Options, interval: &Interval) -> String {
+    let Interval { tally, at, .. } = interval;
+    let rate = |count: u64| count as f64 / interval.length.as_secs_f64();
+    let (outcome, stamp) = (tally.outcome, format!("[ {}s ]", at.as_secs()));
+    let mut text = format!(
+        "{stamp} thds: {} tps: {:.2} qps: {:.2} (r/w/o: {:.2}/{:.2}/{:.2}) lat (ms,{}%): {:.2} \
+         err/s: {:.2} reconn/s: {:.2}",
+        options.threads,
+        rate(tally.operations),
+        rate(outcome.queries()),
+        rate(outcome.reads),
+        rate(outcome.writes),
+        rate(outcome.others),
+        options.percentile,
+        percentile(options, &tally.latencies).unwrap_or(0.0),
+        rate(outcome.retries),
+        rate(interval.reconnects),
+    );
+    if let Some(rate) = options.rate {
+        let due = rate.saturating_mul(at.as_secs());
+        let late = due
+            .min(options.stop.operations.unwrap_or(due))
+            .saturating_sub(interval.done);
+        let running = late.min(options.threads.into());
+        text += &format!(
+            "\n{stamp} queue length: {}, concurrency: {running}",
+            late - running
+        );
+    }
+    text
+}
+
+fn percentile(options: &Options, latencies: &Latencies) -> Option<f64> {
+    let quantile = f64::from(options.percentile) / 100.0;
+    (options.percentile > 0).then(|| latencies.quantile(quantile) as f64 / 1e6)
+}
+
+pub(super) fn histogram(latencies: &Latencies) -> String {
+    let step = (HIGHEST_MS / LOWEST_MS).ln() / (BUCKETS - 1.0);
+    let mut counts = BTreeMap::new();
+    for (nanos, count) in latencies.buckets() {
+        let place = (nanos as f64 / 1e6 / LOWEST_MS).ln() / step;
+        *counts
+            .entry(place.round().clamp(0.0, BUCKETS - 1.0) as u32)
+            .or_insert(0) += count;
+    }
+    let most = counts.values().copied().max().unwrap_or(1);
+    let rows = counts.into_iter().map(|(bucket, count): (u32, u64)| {
+        let value = LOWEST_MS * (f64::from(bucket) * step).exp();
+        let stars = "*".repeat(((count * BAR + most / 2) / most) as usize);
+        format!("{value:12.3} |{stars:<40} {count}\n")
+    });
+    format!(
+        "Latency histogram (values are in milliseconds)\n       \
+         value  ------------- distribution ------------- count\n{} ",
+        rows.collect::<String>()
+    )
+}
+
+pub(super) fn summary(options: &Options, sample: &Sample, reconnects: u64) -> String {
+    let Tally {
+        operations,
+        outcome,
+        latencies,
+        ..
+    } = &sample.tally;
+    let seconds = sample.elapsed.as_secs_f64();
+    let rated = |count: u64| {
+        format!(
+            "{count:<6} ({:.2} per sec.)",
+            count as f64 / seconds.max(f64::MIN_POSITIVE)
+        )
+    };
+    let percentile = match percentile(options, latencies) {
+        Some(value) => format!("{:>11}th percentile: {value:27.2}", options.percentile),
+        None => format!("{:9}percentile stats:{:>23}", "", "disabled"),
+    };
+    let spread = |values: Vec<f64>| {
+        // Threads that did nothing have no share.
+        let each = (0..options.threads as usize).map(|n| values.get(n).copied().unwrap_or(0.0));
+        let threads = f64::from(options.threads);
+        let mean = each.clone().sum::<f64>() / threads;
+        let variance = each.map(|value| (value - mean).powi(2)).sum::<f64>() / threads;
+        format!("{mean:.4}/{:.2}", variance.sqrt())
+    };
+    format!(
+        "\
+SQL statistics:
+    queries performed:
+        read:                            {}
+        write:                           {}
+        other:                           {}
+        total:                           {}
+    transactions:                        {}
+    queries:                             {}
+    ignored errors:                      {}
+    reconnects:                          {}
+
+General statistics:
+    total time:                          {seconds:.4}s
+    total number of events:              {operations}
+
+Latency (ms):
+         min: {:39.2}
+         avg: {:39.2}
+         max: {:39.2}
+{percentile}
+         sum: {:39.2}
+
+Threads fairness:
+    events (avg/stddev):           {}
+    execution time (avg/stddev):   {}
+",
+        outcome.reads,
+        outcome.writes,
+        outcome.others,
+        outcome.queries(),
+        rated(*operations),
+        rated(outcome.queries()),
+        rated(outcome.retries),
+        rated(reconnects),
+        latencies.min() as f64 / 1e6,
+        latencies.mean() / 1e6,
+        latencies.max() as f64 / 1e6,
+        latencies.sum() / 1e6,
+        spread(
+            sample
+                .threads
+                .iter()
+                .map(|(count, _)| *count as f64)
+                .collect()
+        ),
+        spread(
+            sample
+                .threads
+                .iter()
+                .map(|(_, nanos)| nanos / 1e9)
+                .collect()
+        ),
+    )
+}

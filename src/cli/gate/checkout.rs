@@ -1,0 +1,72 @@
+//! A revision's files in a scratch folder. Nothing in the user's repository is written.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::base::error::{Context, Error, Result};
+use crate::base::git;
+use crate::model::record::Commit;
+use crate::servers::Folder;
+
+pub(super) struct Checkout {
+    pub commit: Commit,
+    /// The top of the user's working tree.
+    pub repository: PathBuf,
+    /// The top of the copy.
+    pub root: PathBuf,
+    scratch: Folder,
+}
+
+impl Checkout {
+    pub fn of(revision: &str) -> Result<Self> {
+        let here = Path::new(".");
+        let commit = Commit::of(here, revision).map_err(|cause| {
+            Error::usage(format_args!(
+                "--base {revision} is neither a suite file nor a git revision; a shallow clone \
+                 must fetch it first ({cause})"
+            ))
+        })?;
+        let repository = git::run(here, ["rev-parse", "--show-toplevel"])?;
+        let scratch = Folder::new()?;
+        let root = real(scratch.path())?.join("base");
+        fs::create_dir(&root).context("making a folder for the base")?;
+        let checkout = Self {
+            commit,
+            repository: real(Path::new(&repository))?,
+            root,
+            scratch,
+        };
+        let mut prefix = OsString::from("--prefix=");
+        prefix.push(checkout.root.join(""));
+        checkout.git(["read-tree".into(), checkout.commit.commit.clone().into()])?;
+        checkout.git(["checkout-index".into(), "--all".into(), prefix])?;
+        Ok(checkout)
+    }
+
+    /// Runs git with an index of our own, whole even if the user's is sparse or split.
+    fn git(&self, args: impl IntoIterator<Item = OsString>) -> Result<()> {
+        let off = ["sparseCheckout", "splitIndex", "fsmonitor"];
+        let settings = off.map(|name| ["-c".to_owned(), format!("core.{name}=false")]);
+        let mut command = git::command(&self.repository, settings.concat());
+        command.args(args);
+        command.env("GIT_INDEX_FILE", self.scratch().join("index"));
+        let output = git::output(&mut command).map(drop);
+        output.map_err(|error| error.during("copying the base's files"))
+    }
+
+    /// A folder beside the copy, which goes with it.
+    pub fn scratch(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    /// Where an absolute `path` of the working tree is in the copy; `None` if it is outside.
+    pub fn counterpart(&self, path: &Path) -> Option<PathBuf> {
+        Some(self.root.join(path.strip_prefix(&self.repository).ok()?))
+    }
+}
+
+/// Absolute, and through no symbolic link.
+pub(super) fn real(path: &Path) -> Result<PathBuf> {
+    fs::canonicalize(path).context(path.display())
+}

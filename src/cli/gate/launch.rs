@@ -1,0 +1,138 @@
+//! Works out each side's program and suite from the command line, and starts its worker.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::cargo::Built;
+use super::checkout::{Checkout, real};
+use super::options::Options;
+use crate::base::error::{Context, Result};
+use crate::measure::{Listed, RemoteSide};
+use crate::suite::{DEFAULT_FILE, GATE, is_builtin};
+
+/// Variables that may hold a path from the gate's folder, which is not a bench target's.
+const PATH_VARIABLES: [&str; 3] = [
+    "TWINBENCH_DATA_DIR",
+    "TWINBENCH_REDIS_BINARY",
+    "TWINBENCH_MYSQL_BINARY",
+];
+
+pub(super) struct Launch {
+    command: Command,
+    /// A built-in's name or an absolute path; `None` leaves the choice to the worker.
+    suite: Option<String>,
+    root: Option<PathBuf>,
+}
+
+pub(super) enum Base {
+    Ready(Box<Launch>),
+    /// The revision is from before there was anything to compare; the text says what it lacks.
+    Missing(String),
+}
+
+pub(super) struct Launches {
+    pub base: Base,
+    pub candidate: Launch,
+    /// The candidate's suite as the user would name it.
+    pub suite: String,
+}
+
+/// `checkout` is the base, unless that is a file.
+pub(super) fn resolve(options: &Options, checkout: Option<&Checkout>) -> Result<Launches> {
+    let bench = options.bench.as_ref();
+    let built = bench.map(|bench| bench.build_candidate()).transpose()?;
+    let here = real(Path::new("."))?;
+    // Where a suite that is not named is looked for.
+    let folders = [Some(&here), built.as_ref().map(|built| &built.folder)];
+    let defaults = folders.into_iter().flatten().map(|f| f.join(DEFAULT_FILE));
+    let file = match &options.suite {
+        Some(named) => {
+            Some(PathBuf::from(named)).filter(|path| path.is_file() && !is_builtin(named))
+        }
+        None => defaults.clone().find(|path| path.is_file()),
+    };
+    let file = file.as_deref().map(absolute).transpose()?;
+    let name = options.suite.as_deref().unwrap_or(GATE);
+    let shown = match &file {
+        Some(file) if options.suite.is_none() => text(file.strip_prefix(&here).unwrap_or(file)),
+        _ => name.to_owned(),
+    };
+    let suite = file.as_deref().map(text).or(options.suite.clone());
+    let repository = checkout.map(|checkout| checkout.repository.as_path());
+    let candidate = Launch::new(built.as_ref(), suite.clone(), repository)?;
+
+    let base = || {
+        let Some(checkout) = checkout else {
+            let suite = text(&absolute(Path::new(&options.base))?);
+            let launch = Launch::new(built.as_ref(), Some(suite), None)?;
+            return Ok(Base::Ready(launch.into()));
+        };
+        let missing = |what| Ok(Base::Missing(format!("{} has no {what}", options.base)));
+        let mut copies = defaults.filter_map(|path| checkout.counterpart(&path));
+        let own = copies.find(|f| options.suite.is_none() && f.is_file());
+        let suite = match (file.as_ref().map(|file| checkout.counterpart(file)), own) {
+            (Some(Some(copy)), _) if copy.is_file() => Some(text(&copy)),
+            // A change that moves or deletes the suite file is still compared with it.
+            (Some(Some(_)) | None, Some(own)) => Some(text(&own)),
+            (Some(Some(_)), None) => return missing(shown.clone()),
+            // A built-in, or a file outside the repository.
+            _ => suite,
+        };
+        let built = match bench.zip(built.as_ref()) {
+            Some((bench, candidate)) => match bench.build_base(checkout, candidate)? {
+                None => return missing(format!("bench target {}", bench.target)),
+                built => built,
+            },
+            None => None,
+        };
+        let launch = Launch::new(built.as_ref(), suite, Some(&checkout.root))?;
+        Result::<_>::Ok(Base::Ready(launch.into()))
+    };
+    Ok(Launches {
+        base: base()?,
+        candidate,
+        suite: shown,
+    })
+}
+
+/// Resolves the folder but not the file, which as a link may point elsewhere in another revision.
+fn absolute(file: &Path) -> Result<PathBuf> {
+    let file = std::path::absolute(file).context(file.display())?;
+    let folder = real(file.parent().unwrap_or(&file))?;
+    Ok(folder.join(file.file_name().unwrap_or_default()))
+}
+
+fn text(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}
+
+impl Launch {
+    fn new(built: Option<&Built>, suite: Option<String>, root: Option<&Path>) -> Result<Self> {
+        let mut command;
+        if let Some(built) = built {
+            command = Command::new(&built.executable);
+            command.current_dir(&built.folder);
+            command.env("CARGO_MANIFEST_DIR", &built.folder);
+            for name in PATH_VARIABLES {
+                let value = std::env::var_os(name).map(PathBuf::from);
+                let is_path = |v: &PathBuf| name.ends_with("DIR") || v.components().count() > 1;
+                if let Some(Ok(path)) = value.filter(is_path).map(std::path::absolute) {
+                    command.env(name, path);
+                }
+            }
+        } else {
+            command = Command::new(std::env::current_exe().context("finding this program")?);
+            command.arg("worker");
+        }
+        Ok(Self {
+            command,
+            suite,
+            root: root.map(Path::to_owned),
+        })
+    }
+
+    /// Starts the worker and has it read its suite.
+    pub fn start(mut self, name: &'static str) -> Result<(RemoteSide, Vec<Listed>)> {
+        RemoteSide::start(name, &mut self.command, self.suite, self.root)
+    }
+}

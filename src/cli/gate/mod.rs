@@ -1,0 +1,125 @@
+//! `twinbench gate`.
+
+mod cargo;
+mod checkout;
+mod launch;
+mod merge;
+mod options;
+mod outcome;
+mod run;
+
+pub(super) use merge::merge;
+
+use std::time::Duration;
+
+use regex::Regex;
+
+use super::options::{Out, Providing, Selection};
+use crate::base::error::{Result, Status};
+use crate::base::quantity;
+use crate::measure::gate;
+use cargo::Bench;
+use outcome::Policy;
+
+/// As many jobs as a GitHub matrix can have.
+const MOST_SHARDS: usize = 256;
+
+const EXAMPLES: &str = "\
+Examples:
+  twinbench gate --base main                        the suite and its files against main's
+  twinbench gate --suite new.toml --base old.toml   one suite file against another
+  twinbench gate --base main --bench queries        Rust code and crate upgrades too
+  twinbench gate --base main --accept '^writes/'    let an intended slowdown pass
+
+Exit status: 0 passed, 1 a regression, 2 wrong usage or a bad suite, 3 could not measure.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    /// Another suite file, or a git revision to take the suite and its files from
+    #[arg(long, value_name = "FILE|GIT-REV")]
+    base: String,
+    /// Build this Cargo bench target on each side, and measure with it
+    #[arg(long, value_name = "TARGET")]
+    bench: Option<String>,
+    /// The package that has the bench target
+    #[arg(long, requires = "bench", value_name = "NAME")]
+    package: Option<String>,
+    /// Cargo features to build both sides with
+    #[arg(long, requires = "bench", value_name = "LIST")]
+    features: Vec<String>,
+    #[command(flatten)]
+    providing: Providing,
+    /// The time after which doubtful cases get no more blocks, such as 90s or 20m
+    #[arg(long, default_value = "9m", value_name = "TIME", value_parser = time)]
+    budget: Duration,
+    /// Measure part I of N, from 1, and leave the verdict to `twinbench merge`
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    shard: Option<(usize, usize)>,
+    #[command(flatten)]
+    judging: Judging,
+}
+
+/// The options that `twinbench merge` has too.
+#[derive(clap::Args)]
+pub(super) struct Judging {
+    /// Also fail on a case that is inconclusive, removed or not comparable
+    #[arg(long)]
+    strict: bool,
+    /// Let regressions pass in the cases that this regular expression matches
+    #[arg(long, value_name = "FILTER")]
+    accept: Option<Regex>,
+    #[command(flatten)]
+    pub out: Out,
+    /// Print the record in place of the table
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Judging {
+    pub fn policy(&self) -> Policy {
+        Policy {
+            strict: self.strict,
+            // An unset shell variable must not accept everything.
+            accept: self.accept.clone().filter(|f| !f.as_str().is_empty()),
+        }
+    }
+}
+
+pub(super) fn run(args: Args) -> Result<Status> {
+    run::run(&options::Options {
+        filter: args.selection.filter,
+        suite: args.selection.suite.filter(|suite| !suite.is_empty()),
+        base: args.base,
+        bench: args.bench.map(|target| Bench {
+            target,
+            package: args.package,
+            features: args.features,
+        }),
+        measuring: gate::Options {
+            provider: args.providing.provider,
+            budget: args.budget,
+            shard: args.shard,
+        },
+        policy: args.judging.policy(),
+        out: args.judging.out.out,
+        json: args.judging.json,
+    })
+}
+
+fn time(text: &str) -> Result<Duration, &'static str> {
+    let time = quantity::duration(text)
+        .ok()
+        .filter(|_| text.ends_with(char::is_alphabetic));
+    time.ok_or("expected a time with its unit, such as 90s or 20m")
+}
+
+fn shard(text: &str) -> Result<(usize, usize), String> {
+    let numbers = text.split_once('/');
+    let numbers = numbers.and_then(|(i, n)| Some((i.parse().ok()?, n.parse().ok()?)));
+    numbers
+        .filter(|&(index, count)| (1..=count).contains(&index) && count <= MOST_SHARDS)
+        .ok_or(format!("expected I/N with 1 <= I <= N <= {MOST_SHARDS}"))
+}

@@ -1,0 +1,21 @@
+//! What a gate was asked to do.
+
+use std::path::PathBuf;
+
+use regex::Regex;
+
+use super::cargo::Bench;
+use super::outcome::Policy;
+use crate::measure::gate;
+
+pub(crate) struct Options {
+    pub filter: Option<Regex>,
+    pub suite: Option<String>,
+    /// A suite file or a git revision.
+    pub base: String,
+    pub bench: Option<Bench>,
+    pub measuring: gate::Options,
+    pub policy: Policy,
+    pub out: PathBuf,
+    pub json: bool,
+}

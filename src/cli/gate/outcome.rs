@@ -1,0 +1,104 @@
+//! From the cases' verdicts to the gate's, and from there to the record, the screen and GitHub.
+
+use std::fs::OpenOptions;
+use std::io::Write;
+
+use regex::Regex;
+
+use crate::base::console;
+use crate::base::error::{Context, Result, Status};
+use crate::history::OutDir;
+use crate::model::record::{Case, CaseStatus, Gate, Record, Verdict};
+use crate::report;
+
+/// What fails a gate, apart from a regression, and what does not.
+#[derive(Clone, Debug)]
+pub(crate) struct Policy {
+    pub strict: bool,
+    pub accept: Option<Regex>,
+}
+
+/// Gives the verdict, and puts `gate` into `record` with it.
+pub(super) fn conclude(record: &mut Record, mut gate: Gate, policy: &Policy) -> Status {
+    gate.strict |= policy.strict;
+    for case in &mut record.cases {
+        let is_intended = policy.accept.as_ref().is_some_and(|f| f.is_match(&case.id));
+        if let (Some(evidence), Some(Verdict::Regressed)) = (&mut case.gate, case.verdict) {
+            evidence.accepted |= is_intended;
+        }
+    }
+    let (status, failure) = failure(record, &gate).unzip();
+    gate.passed = failure.is_none();
+    gate.failure = failure;
+    record.gate = Some(gate);
+    status.unwrap_or(Status::Done)
+}
+
+fn failure(record: &Record, gate: &Gate) -> Option<(Status, String)> {
+    use Verdict::{Improved, Inconclusive, NotComparable, Regressed, Removed, Unchanged};
+    let count = |test: &dyn Fn(&Case) -> bool| record.cases.iter().filter(|c| test(c)).count();
+    let has = |case: &Case, any: &[Verdict]| case.verdict.is_some_and(|v| any.contains(&v));
+    let is_accepted = |case: &Case| case.gate.as_ref().is_some_and(|e| e.accepted);
+    let regressed = count(&|case| has(case, &[Regressed]) && !is_accepted(case));
+    let failed = count(&|case| case.status == CaseStatus::Failed);
+    let decided = count(&|case| has(case, &[Regressed, Improved, Unchanged]));
+    let doubtful = count(&|case| has(case, &[Inconclusive, Removed, NotComparable]));
+    let all = record.cases.len();
+    let is_whole = gate.shard.is_none() && gate.notice.is_none();
+    let (status, why) = if !record.complete {
+        (Status::CouldNotMeasure, "interrupted".to_owned())
+    } else if is_whole && regressed > 0 {
+        let why = format!("{regressed} of {all} cases regressed");
+        (Status::Failed, why)
+    } else if failed > 0 {
+        let why = format!("{failed} of {all} cases could not be measured");
+        (Status::CouldNotMeasure, why)
+    } else if is_whole && decided == 0 {
+        (Status::CouldNotMeasure, "no case was decided".to_owned())
+    } else if is_whole && gate.strict && doubtful > 0 {
+        let why = format!("--strict: {doubtful} of {all} cases have no measured verdict");
+        (Status::Failed, why)
+    } else {
+        return None;
+    };
+    Some((status, why))
+}
+
+/// Saves and prints the record. The result is printed even if it cannot be saved.
+pub(super) fn publish(record: &Record, out: &OutDir, json: bool) -> Result<()> {
+    let saved = out.save(record);
+    console::out(match json {
+        true => record.to_json(),
+        false => report::terminal(record),
+    })?;
+    if record.gate.as_ref().is_some_and(|g| g.shard.is_none()) {
+        tell_github(record, json)?;
+    }
+    console::note(format_args!("record: {}", saved?.display()));
+    // The verdict stands without its page.
+    match report::write_html(out) {
+        Ok(page) => console::note(format_args!("report: {}", page.display())),
+        Err(error) => console::warn(error),
+    }
+    Ok(())
+}
+
+fn tell_github(record: &Record, json: bool) -> Result<()> {
+    if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) {
+        let text = report::markdown(record);
+        let file = OpenOptions::new().create(true).append(true).open(path);
+        let written = file.and_then(|mut file| writeln!(file, "{text}"));
+        if let Err(error) = written.context("writing to GITHUB_STEP_SUMMARY") {
+            console::warn(error);
+        }
+    }
+    if std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
+        let commands = report::annotations(record);
+        // The runner reads commands from both streams.
+        match json {
+            true => commands.lines().for_each(console::note),
+            false => console::out(commands)?,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! A gate from its options to its record.
+
+use std::path::Path;
+
+use super::checkout::Checkout;
+use super::launch::{self, Base};
+use super::options::Options;
+use super::outcome;
+use crate::base::console;
+use crate::base::error::{Result, Status};
+use crate::base::rerun::Rerun;
+use crate::base::text::plain;
+use crate::history::OutDir;
+use crate::measure::gate::{self, NAMES, Plan};
+use crate::model::record::{Difference, Gate, Kind, Record, Shard};
+
+pub(crate) fn run(options: &Options) -> Result<Status> {
+    let is_revision = !Path::new(&options.base).is_file();
+    let checkout = is_revision.then(|| Checkout::of(&options.base));
+    let checkout = checkout.transpose()?;
+    let out = OutDir::create(&options.out)?;
+    let launches = launch::resolve(options, checkout.as_ref())?;
+    let mut record = Record::begin(Kind::Gate, &launches.suite);
+    let mut gate = Gate {
+        base: options.base.clone(),
+        base_git: checkout.as_ref().map(|checkout| checkout.commit.clone()),
+        ..Gate::default()
+    };
+    let (candidate, cases) = launches.candidate.start(NAMES[1])?;
+    let (base, base_cases) = match launches.base {
+        Base::Ready(launch) => Some(launch.start(NAMES[0])?),
+        Base::Missing(what) => {
+            gate.notice = Some(format!("{what}, so there is nothing to compare with yet"));
+            None
+        }
+    }
+    .unzip();
+    let base_cases = base_cases.unwrap_or_default();
+    let plan = Plan::new(base_cases, cases, options.filter.as_ref())?;
+    gate.shard = options.measuring.shard.map(|(index, count)| Shard {
+        index,
+        count,
+        plan: plan.digest(),
+    });
+    if let (Some(checkout), Some(_), Some(_)) = (&checkout, &options.bench, &base) {
+        gate.differences.push(Difference {
+            what: "Rust code and dependencies".to_owned(),
+            base: checkout.commit.commit.chars().take(12).collect(),
+            candidate: "the working tree".to_owned(),
+        });
+    }
+    gate.differences.extend_from_slice(&plan.differences);
+    announce(&gate);
+    let workers = base.into_iter().chain([candidate]).collect();
+    gate::measure(options.measuring, plan, workers, &mut record, &mut gate)?;
+    drop(checkout);
+    for case in &mut record.cases {
+        case.rerun = rerun(options, &case.id);
+    }
+    record.end();
+    let status = outcome::conclude(&mut record, gate, &options.policy);
+    outcome::publish(&record, &out, options.json)?;
+    Ok(status)
+}
+
+fn announce(gate: &Gate) {
+    if let Some(notice) = &gate.notice {
+        console::note(format_args!("notice: {notice}"));
+    } else if gate.differences.is_empty() {
+        console::note("nothing differs between the sides' suites; --bench compares Rust code too");
+    } else {
+        console::note("what differs (base -> candidate):");
+        for difference in &gate.differences {
+            let (what, base) = (&difference.what, &difference.base);
+            let line = format!("  - {what}: {base} -> {}", difference.candidate);
+            console::note(plain(&line));
+        }
+    }
+}
+
+fn rerun(options: &Options, id: &str) -> String {
+    let command = Rerun::default().raw("twinbench gate").only(id);
+    let mut command = command
+        .option("--base", Some(&options.base))
+        .option("--suite", options.suite.as_ref());
+    if let Some(bench) = &options.bench {
+        command = command
+            .option("--bench", Some(&bench.target))
+            .option("--package", bench.package.as_ref());
+        command = bench
+            .features
+            .iter()
+            .fold(command, |it, list| it.option("--features", Some(list)));
+    }
+    command.to_string()
+}

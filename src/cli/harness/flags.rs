@@ -1,0 +1,147 @@
+//! The flags that `cargo bench` passes on. Criterion reads them itself and tells nobody, so the few
+//! that decide what is started and recorded are read here as well.
+
+use std::time::Duration;
+
+use regex::Regex;
+
+use crate::base::error::{Error, Result};
+
+/// Criterion's flags that take a value, which must not be mistaken for the filter.
+const WITH_VALUE: [&str; 20] = [
+    "-c",
+    "--color",
+    "--colour",
+    "-s",
+    "--save-baseline",
+    "-b",
+    "--baseline",
+    "--baseline-lenient",
+    "--format",
+    "--profile-time",
+    "--load-baseline",
+    "--sample-size",
+    "--warm-up-time",
+    "--measurement-time",
+    "--nresamples",
+    "--noise-threshold",
+    "--confidence-level",
+    "--significance-level",
+    "--plotting-backend",
+    "--output-format",
+];
+
+#[derive(Debug, Default)]
+pub(crate) struct Flags {
+    pub filter: Option<Regex>,
+    pub(super) mode: Mode,
+    pub(super) samples: Option<usize>,
+    pub(super) warm_up: Option<Duration>,
+    pub(super) time: Option<Duration>,
+    /// A baseline that every case must already have.
+    pub(super) baselines: Vec<String>,
+    /// Two samples and no warm-up.
+    pub(super) quick: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Mode {
+    #[default]
+    Measure,
+    /// Listing, testing, profiling or loading a baseline: there are no samples to record.
+    Other,
+}
+
+impl Flags {
+    /// A value that Criterion will refuse is passed over here.
+    pub fn parse(args: impl IntoIterator<Item = String>) -> Result<Self> {
+        let mut args = args.into_iter();
+        let (mut given, mut pattern) = (Vec::new(), None);
+        while let Some(arg) = args.next() {
+            let name = arg.as_str();
+            if WITH_VALUE.contains(&name) {
+                given.push((arg, args.next().unwrap_or_default()));
+            } else if name.starts_with('-') {
+                let (name, value) = name.split_once('=').unwrap_or((name, ""));
+                given.push((name.to_owned(), value.to_owned()));
+            } else {
+                pattern = Some(arg);
+            }
+        }
+        let value = |wanted: &str| {
+            given
+                .iter()
+                .find(|(name, _)| name == wanted)
+                .map(|(_, v)| v)
+        };
+        let has = |name: &str| value(name).is_some();
+        let seconds = |name| Duration::try_from_secs_f64(value(name)?.parse().ok()?).ok();
+        if has("--exact") {
+            pattern = pattern.map(|id| format!("^{}$", regex::escape(&id)));
+        }
+        let filter = pattern.map(|pattern| Regex::new(&pattern)).transpose();
+        let others = [
+            "--list",
+            "--test",
+            "--profile-time",
+            "--load-baseline",
+            "--ignored",
+        ];
+        let samples = value("--sample-size").and_then(|number| number.parse().ok());
+        let (warm_up, time) = (seconds("--warm-up-time"), seconds("--measurement-time"));
+        // Criterion panics on these.
+        if samples.is_some_and(|n| n < 10) || [warm_up, time].contains(&Some(Duration::ZERO)) {
+            return Err(Error::usage(
+                "Criterion needs at least 10 samples, and times above zero",
+            ));
+        }
+        let baselines = ["-b", "--baseline", "--load-baseline"]
+            .into_iter()
+            .filter_map(value);
+        Ok(Self {
+            filter: filter.map_err(|error| Error::usage(format_args!("the filter: {error}")))?,
+            mode: if has("--bench") && !others.into_iter().any(has) {
+                Mode::Measure
+            } else {
+                Mode::Other
+            },
+            samples,
+            warm_up,
+            time,
+            baselines: baselines.cloned().collect(),
+            quick: has("--quick"),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Flags {
+        Flags::parse(line.split(' ').map(str::to_owned)).unwrap()
+    }
+
+    #[test]
+    fn a_flags_value_is_not_the_filter() {
+        let flags = parse("--save-baseline x get --sample-size=20 --measurement-time 0.5 --bench");
+        assert_eq!(flags.filter.unwrap().as_str(), "get");
+        assert_eq!(
+            (flags.samples, flags.time),
+            (Some(20), Some(Duration::from_millis(500)))
+        );
+        assert_eq!(flags.mode, Mode::Measure);
+    }
+
+    #[test]
+    fn an_exact_filter_matches_one_id() {
+        let filter = parse("g/get/1 --exact --bench").filter.unwrap();
+        assert!(filter.is_match("g/get/1") && !filter.is_match("g/get/10"));
+    }
+
+    #[test]
+    fn nothing_is_recorded_under_cargo_test_or_when_listing() {
+        assert_eq!(parse("get").mode, Mode::Other);
+        assert_eq!(parse("--list --bench").mode, Mode::Other);
+    }
+}

@@ -1,0 +1,165 @@
+//! Runs each group of cases as a Criterion group.
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::time::Duration;
+
+use criterion::measurement::WallTime;
+use criterion::{
+    AxisScale, Bencher, BenchmarkGroup, BenchmarkId, Criterion, PlotConfiguration, SamplingMode,
+    Throughput,
+};
+
+use super::Run;
+use super::flags::Mode;
+use super::sampler::Sampler;
+use crate::base::error::{Error, ErrorKind, Result, panic_text};
+use crate::base::{cancel, console};
+use crate::measure::Measurement;
+use crate::model::record::{self, Axis};
+use crate::model::{Action, Body, Case};
+
+impl Run<'_> {
+    pub(super) fn groups(&mut self, criterion: &mut Criterion) {
+        for cases in self.suite.cases.chunk_by(|a, b| a.group == b.group) {
+            let mut group = criterion.benchmark_group(&cases[0].group);
+            group.sampling_mode(SamplingMode::Flat);
+            group.plot_config(PlotConfiguration::default().summary_scale(AxisScale::Logarithmic));
+            // A group's settings beat Criterion's flags, so this is set only where no flag is.
+            if let (Some(time), None) = (cases[0].time, self.flags.time) {
+                group.measurement_time(time);
+            }
+            for case in cases {
+                if cancel::requested() {
+                    // Dropping the group would draw its charts first.
+                    return std::mem::forget(group);
+                }
+                self.case(&mut group, case);
+            }
+        }
+    }
+
+    fn case(&mut self, group: &mut BenchmarkGroup<'_, WallTime>, case: &Case) {
+        if self.flags.mode == Mode::Measure {
+            self.progress.step(&case.id);
+        }
+        let mut result = record::Case::describe(case);
+        let mut sampler = None;
+        let measured = self.through_criterion(group, case, &mut result, &mut sampler);
+        match (measured, sampler) {
+            (Err(error), _) if error.kind() == ErrorKind::Cancelled || cancel::requested() => {
+                return;
+            }
+            (Err(error), sampler) => {
+                let error = self.pool.discard(&case.targets, error);
+                drop(sampler);
+                console::note(format_args!("error: {}: {error}", case.id));
+                result.fail(&error);
+            }
+            (Ok(()), Some(sampler)) => {
+                if let Err(error) = sampler.finish(&mut result) {
+                    result
+                        .warnings
+                        .push(self.pool.discard(&case.targets, error).to_string());
+                }
+                result.criterion_page = self.page(case);
+            }
+            (Ok(()), None) => {}
+        }
+        result.rerun = self.rerun(&case.id);
+        self.record.cases.push(result);
+    }
+
+    /// The server starts only if Criterion calls the closure, which it does not under `--list`.
+    fn through_criterion(
+        &mut self,
+        group: &mut BenchmarkGroup<'_, WallTime>,
+        case: &Case,
+        result: &mut record::Case,
+        sampler: &mut Option<Sampler>,
+    ) -> Result<()> {
+        if let Some(throughput) = throughput(case) {
+            group.throughput(throughput);
+        }
+        let routine = |bencher: &mut Bencher<'_>| {
+            let sampler = match sampler {
+                Some(sampler) => sampler,
+                None => sampler.insert(or_abort(self.open(case, result))),
+            };
+            bencher.iter_custom(|iterations| or_abort(sampler.time(iterations)));
+        };
+        let run = AssertUnwindSafe(|| match case.sweep {
+            Some((_, value)) => {
+                _ = group.bench_function(BenchmarkId::new(&case.function, value), routine)
+            }
+            None => _ = group.bench_function(&case.function, routine),
+        });
+        catch_unwind(run).map_err(|panic| match panic.downcast::<Error>() {
+            Ok(error) => *error,
+            Err(panic) => Error::failed(format_args!("panicked: {}", panic_text(&*panic))),
+        })
+    }
+
+    fn open(&mut self, case: &Case, result: &mut record::Case) -> Result<Sampler> {
+        // A server that would not start is not tried again for each of its cases.
+        if let Some((_, first)) = self
+            .unavailable
+            .iter()
+            .find(|(spec, _)| *spec == case.targets)
+        {
+            return Err(Error::failed(format_args!("no server; see {first}")));
+        }
+        let targets = self.pool.get(&case.targets).inspect_err(|_| {
+            self.unavailable
+                .push((case.targets.clone(), case.id.clone()));
+        })?;
+        result.server = Some(record::list_server(
+            &mut self.record.servers,
+            targets.primary().info(),
+        ));
+        let measurement = Measurement::open(
+            case,
+            targets,
+            &self.suite.closures,
+            rand::random(),
+            Vec::new(),
+        )?;
+        let timing = &self.suite.timing;
+        let (warm_up, samples) = if self.flags.quick {
+            (Duration::ZERO, 2)
+        } else {
+            (
+                self.flags.warm_up.unwrap_or(timing.warm_up),
+                self.flags.samples.unwrap_or(timing.samples),
+            )
+        };
+        Sampler::new(measurement, case, warm_up, samples)
+    }
+}
+
+/// Criterion has no way to give up on a benchmark, so an error unwinds through it. Unlike a panic,
+/// this prints nothing.
+fn or_abort<T>(result: Result<T>) -> T {
+    result.unwrap_or_else(|error| resume_unwind(Box::new(error)))
+}
+
+/// What one iteration, which is one batch, amounts to. Criterion puts this amount on a line chart's
+/// x axis, so a sweep of something else has none and is drawn against its own values.
+fn throughput(case: &Case) -> Option<Throughput> {
+    let depth = u64::from(case.depth);
+    match case.sweep {
+        None | Some((Axis::Depth, _)) => Some(Throughput::Elements(depth)),
+        Some((Axis::Payload, payload)) => Some(Throughput::Bytes(payload * depth * values(case)?)),
+        Some((Axis::Clients | Axis::Rate, _)) => None,
+    }
+}
+
+/// The payloads that one operation moves, where that is known.
+fn values(case: &Case) -> Option<u64> {
+    match &case.op.body {
+        Body::Mix(members) if members.len() == 1 => match &members[0].action {
+            Action::Builtin(builtin) => Some(builtin.values.into()),
+            Action::Script(_) => None,
+        },
+        _ => None,
+    }
+}

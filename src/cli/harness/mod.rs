@@ -1,0 +1,236 @@
+//! A run: a suite's cases go through Criterion, and end as a table, a record and the report.
+
+mod flags;
+mod groups;
+mod pages;
+mod progress;
+mod redirect;
+mod sampler;
+
+use std::io::{IsTerminal, stderr, stdout};
+use std::path::{Path, PathBuf};
+
+use criterion::{Criterion, PlottingBackend};
+
+use crate::base::error::{Context, Error, Result, Status};
+use crate::base::rerun::Rerun;
+use crate::base::{cancel, console};
+use crate::history::OutDir;
+use crate::measure::versus;
+use crate::model::record::{CaseStatus, Kind, Provider, Record};
+use crate::model::{Case, ServerSpec};
+use crate::servers::Pool;
+use crate::suite::Suite;
+use crate::{report, stores};
+use flags::Mode;
+use progress::Progress;
+use redirect::{Redirect, Stream};
+
+pub(crate) use flags::Flags;
+const NO_VERDICT: &str = "Criterion's \"change\" compares runs made at different times and is no \
+                          verdict; use `twinbench gate`.";
+
+const REDIRECTING: &str = "redirecting Criterion's output";
+
+/// Who asked for the run.
+pub(crate) enum Caller {
+    /// `cargo bench`, with the flags after its `--`.
+    Cargo(Flags),
+    /// `twinbench run`.
+    Program { json: bool },
+}
+
+struct Run<'a> {
+    suite: &'a Suite,
+    flags: Flags,
+    under_cargo: bool,
+    out: &'a Path,
+    criterion_home: PathBuf,
+    provider: Option<Provider>,
+    pool: Pool,
+    /// Servers that would not start, each with the first case that needed it.
+    unavailable: Vec<(Vec<ServerSpec>, String)>,
+    progress: Progress,
+    record: Record,
+}
+
+pub(crate) fn run(
+    suite: &Suite,
+    out: &Path,
+    provider: Option<Provider>,
+    caller: Caller,
+) -> Result<Status> {
+    let (flags, under_cargo, json) = match caller {
+        Caller::Cargo(flags) => (flags, true, false),
+        Caller::Program { json } => (Flags::default(), false, json),
+    };
+    let criterion_home = if under_cargo {
+        pages::cargo_home()
+    } else {
+        out.join("criterion")
+    };
+    for baseline in &flags.baselines {
+        pages::check_baseline(&criterion_home, &suite.cases, baseline)?;
+    }
+    let timing = &suite.timing;
+    let per_case = |case: &Case| timing.warm_up + flags.time.or(case.time).unwrap_or(timing.time);
+    let planned = suite
+        .cases
+        .iter()
+        .map(per_case)
+        .chain(versus::planned_time(suite));
+    let mut run = Run {
+        progress: Progress::new(planned.collect()),
+        pool: stores::pool(provider),
+        provider,
+        unavailable: Vec::new(),
+        record: Record::begin(Kind::Run, &suite.name),
+        suite,
+        flags,
+        under_cargo,
+        out,
+        criterion_home,
+    };
+    // This exits on a flag that Criterion does not know, so it comes before anything is made.
+    let criterion = run.criterion()?;
+    let out = (run.flags.mode == Mode::Measure)
+        .then(|| OutDir::create(out))
+        .transpose()?;
+    run.measure(criterion)?;
+
+    let index = run.criterion_home.join("report/index.html");
+    let record = run.into_record();
+    if let Some(out) = out {
+        conclude(&record, &out, json, index.exists().then_some(&index))?;
+    }
+    let cases: Vec<_> = record.all_cases().collect();
+    let failed = cases
+        .iter()
+        .filter(|case| case.status == CaseStatus::Failed)
+        .count();
+    cancel::check()?;
+    if failed > 0 {
+        return Err(Error::failed(format_args!(
+            "{failed} of {} cases failed",
+            cases.len()
+        )));
+    }
+    Ok(Status::Done)
+}
+
+impl Run<'_> {
+    /// The suite's settings go on `Criterion` itself, where its flags can beat them.
+    fn criterion(&self) -> Result<Criterion> {
+        let timing = &self.suite.timing;
+        // It complains that gnuplot is missing, which we never use.
+        let silence = Redirect::silence(Stream::Err).context(REDIRECTING)?;
+        let criterion = Criterion::default();
+        drop(silence);
+        let criterion = criterion
+            .plotting_backend(PlottingBackend::Plotters)
+            .output_directory(&self.criterion_home)
+            .warm_up_time(timing.warm_up)
+            .measurement_time(timing.time)
+            .sample_size(timing.samples)
+            .nresamples(timing.resamples);
+        let criterion = if timing.plots {
+            criterion
+        } else {
+            criterion.without_plots()
+        };
+        if self.under_cargo {
+            let criterion = criterion.configure_from_args();
+            let unwanted = stdout().is_terminal() && !console::wants_colour(&stdout());
+            return Ok(if unwanted {
+                criterion.with_output_color(false)
+            } else {
+                criterion
+            });
+        }
+        Ok(criterion.with_output_color(console::wants_colour(&stderr())))
+    }
+
+    fn measure(&mut self, mut criterion: Criterion) -> Result<()> {
+        let errors = Redirect::shield(Stream::Err).context(REDIRECTING)?;
+        let output = if self.under_cargo {
+            Redirect::shield(Stream::Out)
+        } else {
+            Redirect::to(Stream::Out, stderr())
+        };
+        let output = output.context(REDIRECTING)?;
+        self.groups(&mut criterion);
+        if !cancel::requested() && !self.suite.cases.is_empty() {
+            criterion.final_summary();
+        }
+        drop((output, errors));
+        if self.flags.mode == Mode::Measure
+            && !self.suite.comparisons.is_empty()
+            && !cancel::requested()
+        {
+            self.progress.step("Redis against MySQL");
+            self.pool.stop_all();
+            let mut comparisons =
+                versus::compare(self.suite, self.provider, &mut self.record.servers);
+            for pair in &mut comparisons {
+                pair.set_rerun(self.rerun(&pair.id));
+            }
+            self.record.comparisons = comparisons;
+        }
+        Ok(())
+    }
+
+    /// Stops the servers.
+    fn into_record(mut self) -> Record {
+        self.record.end();
+        self.record
+    }
+
+    fn page(&self, case: &Case) -> Option<String> {
+        pages::page(&self.criterion_home, case, self.out).filter(|_| self.suite.timing.plots)
+    }
+
+    fn rerun(&self, id: &str) -> String {
+        let (command, suite) = (Rerun::default(), &self.suite.name);
+        match self.under_cargo {
+            true => command
+                .assign("TWINBENCH_SUITE", suite)
+                .raw("cargo bench --")
+                .only(id),
+            false => command
+                .raw("twinbench run")
+                .only(id)
+                .option("--suite", Some(suite)),
+        }
+        .to_string()
+    }
+}
+
+/// The figures are printed even if they cannot be saved, and saved even if they cannot be printed.
+fn conclude(
+    record: &Record,
+    out: &OutDir,
+    json: bool,
+    criterion_index: Option<&PathBuf>,
+) -> Result<()> {
+    let say = |text: &str| {
+        if json {
+            console::note(text);
+            return Ok(());
+        }
+        console::out(format_args!("{text}\n"))
+    };
+    let saved = out.save(record);
+    let table = say(&format!(
+        "\n{}\n{NO_VERDICT}",
+        report::terminal(record).trim_end()
+    ));
+    if json {
+        console::out(record.to_json())?;
+    }
+    let mut paths = format!("\nRecord:    {}", saved?.display());
+    paths += &format!("\nReport:    {}", report::write_html(out)?.display());
+    if let Some(index) = criterion_index {
+        paths += &format!("\nCriterion: {}", index.display());
+    }
+    table.and_then(|()| say(&paths))
+}

@@ -1,0 +1,64 @@
+//! The output folder, and how records get into it.
+
+use std::fs;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use crate::base::error::{Context, Result};
+use crate::model::record::Record;
+
+/// Holds `runs/`, one file a record, and the pages made from them.
+#[derive(Clone, Debug)]
+pub(crate) struct OutDir(PathBuf);
+
+impl OutDir {
+    pub const DEFAULT: &str = ".twinbench";
+
+    /// Creates the folder and proves that it can be written, so that no run is made in vain.
+    pub fn create(path: &Path) -> Result<Self> {
+        let out = Self(path.to_owned());
+        let prepare = || {
+            let is_new = !path.exists();
+            fs::create_dir_all(out.runs())?;
+            if is_new {
+                fs::write(path.join(".gitignore"), "*\n")?;
+            }
+            tempfile::tempfile_in(out.runs())?.write_all(&[0; 1 << 20])
+        };
+        prepare().context(format_args!(
+            "cannot write to the output folder {}",
+            path.display()
+        ))?;
+        Ok(out)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn runs(&self) -> PathBuf {
+        self.0.join("runs")
+    }
+
+    /// Writes `record` whole or not at all, and never over another.
+    pub fn save(&self, record: &Record) -> Result<PathBuf> {
+        let path = self.runs().join(format!("{}.json", record.id));
+        let write = || {
+            let mut file = draft_in(&self.runs())?;
+            file.write_all(record.to_json().as_bytes())?;
+            file.as_file().sync_all()?;
+            file.persist_noclobber(&path).map_err(|e| e.error)
+        };
+        write().context(format_args!("saving {}", path.display()))?;
+        Ok(path)
+    }
+}
+
+/// A file to fill and then rename. It gets the usual permissions, not a temporary file's private ones.
+pub(crate) fn draft_in(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
+    let usual = fs::Permissions::from_mode(0o666);
+    tempfile::Builder::new()
+        .permissions(usual)
+        .tempfile_in(folder)
+}

@@ -1,0 +1,57 @@
+//! Hands out batches to one thread's clients, and tallies what they did.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
+
+use super::schedule::{Schedule, Ticket};
+use super::{Outcome, Tally};
+
+pub(crate) struct Dispatcher<'a> {
+    pub(super) schedule: &'a Schedule,
+    /// The thread's own. Only a reader of running totals ever waits for this lock.
+    pub(super) tally: &'a Mutex<Tally>,
+    pub(super) last_reply: Option<Instant>,
+}
+
+impl Dispatcher<'_> {
+    /// A client's first batch, or `None` when there is no more to send.
+    pub fn first(&self) -> Option<Ticket> {
+        self.schedule.issue(0, Instant::now())
+    }
+
+    /// Tallies a finished batch that was written at `sent`, and gives its client the next one.
+    /// `members` has each operation's index in the mix, and may be empty outside a mix.
+    #[inline]
+    pub fn next(
+        &mut self,
+        done: Ticket,
+        sent: Instant,
+        outcome: Outcome,
+        members: &[usize],
+    ) -> Option<Ticket> {
+        let now = self.add(outcome, |tally, now| {
+            tally.record(done.size, now - done.due.unwrap_or(sent), members)
+        });
+        self.schedule.issue(done.round.saturating_add(1), now)
+    }
+
+    /// Tallies work that ended now and belongs to batches that are already counted.
+    pub fn add_work(&mut self, outcome: Outcome) {
+        self.add(outcome, |_, _| ());
+    }
+
+    #[inline]
+    fn add(&mut self, outcome: Outcome, record: impl FnOnce(&mut Tally, Instant)) -> Instant {
+        let now = *self.last_reply.insert(Instant::now());
+        let mut tally = self.tally.lock().unwrap_or_else(PoisonError::into_inner);
+        tally.outcome += outcome;
+        record(&mut tally, now);
+        now
+    }
+
+    /// Whether a client failed or the run was cancelled. A driver that waits checks this.
+    #[inline]
+    pub fn aborted(&self) -> bool {
+        self.schedule.aborted()
+    }
+}

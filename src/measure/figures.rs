@@ -1,0 +1,165 @@
+//! Turns samples into the figures of a record.
+
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+use crate::base::machine;
+use crate::base::units::Count;
+use crate::load::{Latencies, Sample};
+use crate::model::record::{Case, Cores, Estimate, Percentiles, Point};
+
+/// The share of its time above which a thread is taken to be saturated.
+const BUSY: f64 = 0.9;
+
+/// The share of an offered rate below which it was not held.
+const HELD: f64 = 0.97;
+
+/// What has been measured of one case.
+#[derive(Clone, Default)]
+pub(crate) struct Figures {
+    pub(super) total: Sample,
+    /// The parts that `total` is the sum of.
+    pub(super) points: Vec<Point>,
+    /// For each time that the case was opened.
+    pub(super) seeds: Vec<u64>,
+    pub(super) cores: Vec<Cores>,
+}
+
+impl Figures {
+    pub fn add(&mut self, sample: &Sample) {
+        self.total.merge(sample);
+        self.points.push(Point::of(sample));
+    }
+
+    /// Adds all of `block` as one sample.
+    pub(super) fn add_block(&mut self, block: &Self) {
+        self.add(&block.total);
+        self.seeds.extend(&block.seeds);
+        self.cores.extend_from_slice(&block.cores);
+    }
+
+    /// Puts the figures and their warnings into `case`.
+    pub fn fill(&self, case: &mut Case) {
+        let (total, threads) = (&self.total, self.total.threads.len());
+        let tally = &total.tally;
+        if tally.operations == 0 {
+            return;
+        }
+        let per_operation =
+            |time: std::time::Duration| time.as_nanos() as f64 / tally.operations as f64;
+        let queries = tally.outcome.queries();
+        case.operations = tally.operations;
+        case.misses = tally.outcome.misses;
+        case.retries = tally.outcome.retries;
+        case.throughput = Estimate::throughput(&self.points);
+        case.queries_per_second =
+            (queries > 0).then(|| queries as f64 / total.elapsed.as_secs_f64());
+        case.latency_ns = Some(Percentiles::of(&tally.latencies));
+        case.client_cpu_ns_per_op = Some(per_operation(total.client_cpu));
+        case.server_cpu_ns_per_op = total.server_cpu.map(per_operation);
+        case.client_threads = threads as u32;
+        case.samples = self.points.clone();
+        case.seeds.clone_from(&self.seeds);
+        case.cores.clone_from(&self.cores);
+        case.histogram = coarsen(tally.latencies.buckets());
+        let cores = machine::core_count();
+        let warnings = [
+            client_bound(total, threads.min(cores)),
+            case.rate.and_then(|rate| rate_not_held(total, rate)),
+            missed(total),
+        ];
+        case.warnings.extend(warnings.into_iter().flatten());
+    }
+}
+
+/// `usable` is the number of cores that the client's threads could have kept busy.
+fn client_bound(total: &Sample, usable: usize) -> Option<String> {
+    let client = total.client_cpu.div_duration_f64(total.elapsed) / usable as f64;
+    let server = total
+        .server_cpu
+        .map(|cpu| cpu.div_duration_f64(total.elapsed));
+    (client > BUSY && server.is_none_or(|server| server <= BUSY)).then(|| {
+        let server = server.map_or("the server's CPU time is unknown".to_owned(), |server| {
+            format!("the server used {:.0}% of a core", server * 100.0)
+        });
+        let client = (client * 100.0).min(100.0);
+        format!("the client may be the limit: its threads were {client:.0}% busy and {server}")
+    })
+}
+
+fn rate_not_held(total: &Sample, rate: u64) -> Option<String> {
+    (total.throughput() < rate as f64 * HELD).then(|| {
+        let (offered, done) = (Count(rate as f64), Count(total.throughput()));
+        format!(
+            "the rate was not held: {done}/s of the {offered}/s offered, so latency is mostly \
+             time in the queue and grows with the length of the run"
+        )
+    })
+}
+
+fn missed(total: &Sample) -> Option<String> {
+    let misses = total.tally.outcome.misses;
+    let share = 100.0 * misses as f64 / total.tally.operations as f64;
+    (misses > 0).then(|| format!("{share:.1}% of the replies ({misses}) were nil or empty"))
+}
+
+/// Merges buckets that agree in their six leading bits, which leaves 32 in each doubling.
+fn coarsen(buckets: Vec<(u64, u64)>) -> Vec<(u64, u64)> {
+    let class = |nanos: u64| nanos | (u64::MAX.checked_shr(nanos.leading_zeros() + 6)).unwrap_or(0);
+    let mut merged: Vec<(u64, u64)> = Vec::new();
+    for (nanos, count) in buckets {
+        match merged.last_mut() {
+            Some(last) if class(last.0) == class(nanos) => *last = (nanos, last.1 + count),
+            _ => merged.push((nanos, count)),
+        }
+    }
+    merged
+}
+
+impl Point {
+    pub fn of(sample: &Sample) -> Self {
+        Self {
+            operations: sample.tally.operations,
+            elapsed_ns: sample.elapsed.as_nanos() as u64,
+        }
+    }
+}
+
+impl Percentiles {
+    pub fn of(latencies: &Latencies) -> Self {
+        Self {
+            p50: latencies.quantile(0.5),
+            p95: latencies.quantile(0.95),
+            p99: latencies.quantile(0.99),
+            p999: latencies.quantile(0.999),
+            max: latencies.max(),
+        }
+    }
+}
+
+impl Estimate {
+    /// All operations over all time. The 95% interval is Student's t with the ratio estimator's
+    /// linearised variance, applied on the log scale so that it stays positive. One point has no
+    /// spread to go by, and its interval is the estimate itself.
+    pub fn throughput(points: &[Point]) -> Option<Self> {
+        let operations: f64 = points.iter().map(|p| p.operations as f64).sum();
+        let nanos: f64 = points.iter().map(|p| p.elapsed_ns as f64).sum();
+        if operations == 0.0 || nanos == 0.0 {
+            return None;
+        }
+        let n = points.len() as f64;
+        let residual = |p: &Point| p.operations as f64 / operations - p.elapsed_ns as f64 / nanos;
+        let squares: f64 = points.iter().map(|p| residual(p).powi(2)).sum();
+        let margin = StudentsT::new(0.0, 1.0, n - 1.0).map_or(0.0, |t| {
+            t.inverse_cdf(0.975) * (squares * n / (n - 1.0)).sqrt()
+        });
+        let estimate = operations / nanos * 1e9;
+        Some(Self {
+            estimate,
+            low: estimate / margin.exp(),
+            high: estimate * margin.exp(),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,109 @@
+//! Puts what is under test in a case into words, so that the gate can say how two sides differ.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::Path;
+
+use super::protocol::{Listed, Settings};
+use crate::base::secret;
+use crate::base::text::digest;
+use crate::model::{Action, Body, Case, Piece, Script, ServerSpec, Source, record};
+
+/// A larger program is told from another by its size, which is quicker than reading it.
+const DIGEST_LIMIT: u64 = 1 << 20;
+
+/// `declared` are the same cases, read without the variables that replace a server's source.
+pub(super) fn list(cases: &[Case], declared: &[Case], root: Option<&Path>) -> Vec<Listed> {
+    let declared: HashMap<_, _> = declared.iter().map(|case| (&case.id, case)).collect();
+    let mut numbers = HashMap::new();
+    let mut servers = HashMap::new();
+    let mut listed = Vec::new();
+    for case in cases {
+        let [settings, declared] = [case, declared.get(&case.id).unwrap_or(&case)].map(|case| {
+            let server = servers.entry(case.server().clone());
+            let mut settings = server.or_insert_with_key(|s| of_server(s, root)).clone();
+            settings.extend(of_work(case));
+            settings
+        });
+        let next = numbers.len();
+        listed.push(Listed {
+            case: record::Case::describe(case),
+            threshold: case.threshold,
+            server: *numbers.entry(&case.targets).or_insert(next),
+            time_ns: case.time.map(|time| time.as_nanos() as u64),
+            settings,
+            declared,
+        });
+    }
+    listed
+}
+
+fn of_server(spec: &ServerSpec, root: Option<&Path>) -> Settings {
+    let source = match &spec.source {
+        Source::Version(version) => format!("version {version}"),
+        Source::Image(image) => format!("image {image}"),
+        Source::Binary(path) => format!("binary {}", program(path, root)),
+        Source::Url(endpoint) => format!("url {}", endpoint.address),
+    };
+    let mut settings = vec![("server", source)];
+    // The user's own server is taken as it is.
+    if !matches!(spec.source, Source::Url(_)) {
+        let flags = spec.args.join(" ").replace(" --", "\n--");
+        settings.push(("args", secret::scrub(&flags)));
+        settings.extend((spec.config.iter()).map(|file| ("config", secret::scrub(&file.text))));
+    }
+    let store = spec.store.name();
+    let named = |(what, text)| (format!("{store} {what}"), text);
+    settings.into_iter().map(named).collect()
+}
+
+fn program(path: &Path, root: Option<&Path>) -> String {
+    let name = root.and_then(|root| path.strip_prefix(root).ok());
+    let name = name.unwrap_or(path).display();
+    match fs::metadata(path).map(|file| file.len()) {
+        Ok(size) if size > DIGEST_LIMIT => format!("{name} ({size} bytes)"),
+        Ok(_) => format!("{name} ({})", digest(&fs::read(path).unwrap_or_default())),
+        Err(_) => name.to_string(),
+    }
+}
+
+fn of_work(case: &Case) -> Settings {
+    let group = &case.group;
+    let mut settings = Settings::new();
+    settings.insert(format!("{group}: driver"), case.driver.name().to_owned());
+    settings.insert(format!("{group}: threads"), case.threads.to_string());
+    let threshold = format!("{:.1}%", case.threshold * 100.0);
+    settings.insert(format!("{group}: threshold"), threshold);
+    if let Some(setup) = &case.setup {
+        settings.insert(format!("{group}: setup"), secret::scrub(&setup.text));
+    }
+    if let Body::Mix(members) = &case.op.body {
+        for member in members {
+            if let Action::Script(script) = &member.action {
+                let what = format!("{group}: op {}", member.name);
+                settings.insert(what, secret::scrub(&statements(script)));
+            }
+        }
+    }
+    settings
+}
+
+fn statements(script: &Script) -> String {
+    let piece = |piece: &Piece| match piece {
+        Piece::Text(text) => text.clone(),
+        Piece::Key => "${key}".to_owned(),
+        Piece::OtherKey => "${other_key}".to_owned(),
+        Piece::Int { low, high } => format!("${{int:{low}-{high}}}"),
+        Piece::Payload => "${payload}".to_owned(),
+        Piece::Prefix => "${prefix}".to_owned(),
+    };
+    let mut lines = Vec::new();
+    if script.transaction {
+        lines.push("(one transaction)".to_owned());
+    }
+    for step in &script.steps {
+        let words = step.words.iter().map(|w| w.iter().map(piece).collect());
+        lines.push(words.collect::<Vec<String>>().join(" "));
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,135 @@
+//! One case on running servers, from opening it to its figures. A run, the sides of a gate or a
+//! comparison, and the compatible commands all measure through this.
+
+use std::time::{Duration, Instant};
+
+use super::Figures;
+use crate::base::error::Result;
+use crate::base::machine::cores;
+use crate::load::{NoFixture, Sample, Shape, Stop, Tally, Workload};
+use crate::model::record::{Cores, Point};
+use crate::model::{Body, Case};
+use crate::servers::Targets;
+use crate::stores::{self, Closure};
+
+pub(crate) struct Measurement {
+    workload: Workload,
+    /// What has been kept so far.
+    pub figures: Figures,
+}
+
+impl Measurement {
+    /// Loads the case's data and connects its clients, whose threads are pinned to `cores` if
+    /// there are any. `closures` has the case's own, unless it is a mix.
+    pub fn open(
+        case: &Case,
+        targets: &mut Targets,
+        closures: &[Closure],
+        seed: u64,
+        cores: Vec<usize>,
+    ) -> Result<Self> {
+        let closure = closures.iter().find(|closure| closure.is_run_by(case));
+        let (connect, server) = (closure.map(|it| &*it.connect), targets.primary_mut());
+        let mut workload = match (&case.op.body, connect) {
+            (Body::Emulated, Some(connect)) => Workload::new(
+                Shape::of(case),
+                Box::new(NoFixture),
+                connect(case, server, seed),
+            ),
+            _ => stores::adapter(case.store()).open(case, server, seed, connect),
+        }?;
+        let used = Cores {
+            clients: if cores.is_empty() {
+                cores::allowed()
+            } else {
+                cores.clone()
+            },
+            server: server.pinned_to(),
+        };
+        workload.watch_server_cpu(targets.cpu_clocks());
+        workload.pin_to(cores);
+        let figures = Figures {
+            seeds: vec![seed],
+            cores: vec![used],
+            ..Figures::default()
+        };
+        Ok(Self { workload, figures })
+    }
+
+    /// Runs the case and keeps nothing of it, not even its backlog at a fixed rate.
+    pub fn warm_up(&mut self, stop: Stop) -> Result<Sample> {
+        let sample = self.workload.run(stop)?;
+        self.workload.forget_backlog();
+        Ok(sample)
+    }
+
+    /// Runs the case, and leaves it to the caller to add the sample to the figures.
+    pub fn sample(&mut self, stop: Stop) -> Result<Sample> {
+        self.workload.run(stop)
+    }
+
+    /// Runs the case without a break and keeps all of it, as a sample for each interval of `every`.
+    /// `watch` gets each whole interval's tally, and the time since the start.
+    pub fn measure(
+        &mut self,
+        stop: Stop,
+        every: Duration,
+        watch: &mut dyn FnMut(&Tally, Duration),
+    ) -> Result<Sample> {
+        let (start, mut totals) = (Instant::now(), Vec::<Point>::new());
+        let sample = self.workload.run_watched(stop, every, &mut |tally| {
+            let elapsed = start.elapsed();
+            let operations = totals.last().map_or(0, |it| it.operations) + tally.operations;
+            totals.push(Point {
+                operations,
+                elapsed_ns: elapsed.as_nanos() as u64,
+            });
+            watch(tally, elapsed);
+        })?;
+        self.figures.total.merge(&sample);
+        self.figures
+            .points
+            .extend(points(&totals, Point::of(&sample)));
+        Ok(sample)
+    }
+
+    /// Disconnects the clients, and removes the case's data unless its servers are about to go.
+    pub fn close(&mut self, servers_will_go: bool) -> Result<()> {
+        if servers_will_go {
+            self.workload.abandon_data();
+        }
+        self.workload.close()
+    }
+}
+
+/// Cuts `whole` at the running `totals` that fall inside it.
+fn points(totals: &[Point], whole: Point) -> Vec<Point> {
+    let inside = |p: &&Point| p.elapsed_ns < whole.elapsed_ns && p.operations < whole.operations;
+    let mut before = (0, 0);
+    let since = |total: &Point| {
+        let (operations, elapsed_ns) = (total.operations - before.0, total.elapsed_ns - before.1);
+        before = (total.operations, total.elapsed_ns);
+        Point {
+            operations,
+            elapsed_ns,
+        }
+    };
+    let cuts = totals.iter().filter(inside);
+    cuts.chain([&whole]).map(since).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn points_add_up_to_the_whole_when_a_tick_comes_after_the_last_reply() {
+        let point = |(operations, elapsed_ns)| Point {
+            operations,
+            elapsed_ns,
+        };
+        let totals = [(10, 250), (25, 500), (30, 750)].map(point);
+        let expected = [(10, 250), (15, 250), (5, 240)].map(point);
+        assert_eq!(points(&totals, point((30, 740))), expected);
+    }
+}

@@ -1,0 +1,28 @@
+//! Measuring: one timed run of a case, one scheduler that pairs the runs of several sides, and
+//! the verdicts that follow from them.
+
+mod affinity;
+mod figures;
+pub(crate) mod gate;
+mod listing;
+mod local;
+mod measurement;
+mod protocol;
+mod provenance;
+mod remote;
+mod scheduler;
+#[cfg(test)]
+mod scripted;
+mod side;
+mod stats;
+mod trial;
+mod turns;
+pub(crate) mod versus;
+mod worker;
+
+pub(crate) use figures::Figures;
+pub(crate) use measurement::Measurement;
+pub(crate) use protocol::{Listed, WORKER_VARIABLE};
+pub(crate) use provenance::environment;
+pub(crate) use remote::RemoteSide;
+pub(crate) use worker::serve;

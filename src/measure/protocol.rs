@@ -1,0 +1,159 @@
+//! What the scheduler and a side say to each other. With a worker process it is one JSON value a line, one reply a request.
+//!
+//! A later release must drive an earlier one, so within a version nothing here is renamed, removed
+//! or given a new meaning, and a new field is optional. `docs/gate.md` describes the exchange.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::model::record::{self, Provider};
+
+pub(super) const VERSION: u32 = 1;
+
+/// Set in a bench target's environment when the gate runs it as a worker.
+pub(crate) const WORKER_VARIABLE: &str = "TWINBENCH_WORKER";
+
+/// A worker's first line is this and its version. Whatever it printed before is passed on.
+pub(super) const GREETING: &str = "twinbench-worker ";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "do", rename_all = "snake_case")]
+pub(super) enum Request {
+    /// Reads a suite, by a built-in's name or a path, or else the worker's default. Paths under
+    /// `root` are described without it. Gives a [`Listed`] for each case.
+    Load {
+        suite: Option<String>,
+        root: Option<PathBuf>,
+    },
+    /// Gives the [`Offer`] for a case's server.
+    Offer { case: String },
+    /// Seeds the one server of these cases and keeps a snapshot of it. Gives [`Prepared`].
+    Prepare {
+        cases: Vec<String>,
+        provider: Option<Provider>,
+    },
+    /// Starts a fresh server from a case's snapshot, and keeps it on `core` where it can.
+    Start { case: String, core: Option<usize> },
+    /// Loads a case's data on that server and connects its clients.
+    Open {
+        case: String,
+        seed: u64,
+        /// Dealt out to the client threads in turn. With none they are free to move.
+        #[serde(default)]
+        cores: Vec<usize>,
+    },
+    /// Runs the open case for at least this long. Gives a [`Turn`].
+    Run { nanos: u64, warm_up: bool },
+    /// Closes the open case. Gives a [`record::Case`] with its figures over all blocks so far.
+    Close {
+        /// Removes the server too, which spares tidying its data.
+        #[serde(default)]
+        stop: bool,
+    },
+    /// Removes the server.
+    Stop,
+    /// Ends the worker. There is no reply.
+    Quit,
+}
+
+/// The value that a request gives.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(super) enum Answer {
+    Done(()),
+    Cases(Vec<Listed>),
+    Offer(Offer),
+    Prepared(Prepared),
+    Turn(Turn),
+    Figures(Box<record::Case>),
+}
+
+/// Takes the value out of an answer, or fails if the answer is of another kind.
+macro_rules! expect_answer {
+    ($($kind:ident: $value:ty),*) => {$(
+        impl TryFrom<Answer> for $value {
+            type Error = Error;
+
+            fn try_from(answer: Answer) -> Result<Self> {
+                match answer {
+                    Answer::$kind(value) => Ok(value),
+                    _ => Err(Error::failed("the reply is not to what was asked")),
+                }
+            }
+        }
+    )*};
+}
+
+expect_answer!(Done: (), Cases: Vec<Listed>, Offer: Offer, Prepared: Prepared, Turn: Turn, Figures: Box<record::Case>);
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Reply<T> {
+    Ok(T),
+    /// Wrong usage or a bad suite.
+    Refused(String),
+    Failed(String),
+}
+
+impl<T> Reply<T> {
+    pub fn of(result: Result<T>) -> Self {
+        match result {
+            Ok(value) => Self::Ok(value),
+            Err(error) if error.kind() == ErrorKind::Usage => Self::Refused(error.to_string()),
+            Err(error) => Self::Failed(error.to_string()),
+        }
+    }
+
+    pub fn into_result(self) -> Result<T> {
+        match self {
+            Self::Ok(value) => Ok(value),
+            Self::Refused(message) => Err(Error::usage(message)),
+            Self::Failed(message) => Err(Error::failed(message)),
+        }
+    }
+}
+
+/// What is under test in a case, by name, as text without passwords.
+pub(crate) type Settings = BTreeMap<String, String>;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Listed {
+    /// Without figures.
+    pub case: record::Case,
+    pub threshold: f64,
+    /// Equal for cases that can share a server.
+    pub server: usize,
+    /// The group's own measuring time.
+    pub time_ns: Option<u64>,
+    pub settings: Settings,
+    /// What `settings` would be without `TWINBENCH_REDIS_URL` and its like.
+    pub declared: Settings,
+}
+
+/// How a side would get a server if it were left to choose.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Offer {
+    pub provider: Provider,
+    /// Whether the suite names an image, a program or a URL, which leaves no choice.
+    pub fixed: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Prepared {
+    pub server: record::Server,
+    /// The cases that leave the server work to do after it has replied.
+    pub deferred: Vec<String>,
+    /// The cases that could not be seeded, and why.
+    pub failed: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Turn {
+    pub operations: u64,
+    pub elapsed_ns: u64,
+    /// The sum of the operations' latencies.
+    pub latency_ns: f64,
+}

@@ -1,0 +1,173 @@
+//! Redis against MySQL, on the gate's scheduler: each store is a side, a pair of fresh servers is
+//! one observation, and all the time spent counts.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::local::LocalSide;
+use super::scheduler::{self, Pace, Policy};
+use super::side::{Side, Sides};
+use super::stats;
+use super::trial::Trial;
+use crate::base::cancel;
+use crate::model::Store;
+use crate::model::record::{self, Provider};
+use crate::suite::{Comparison, Options, Suite, Timing};
+
+/// The time on the clock that the suite's comparisons will take, if it has any.
+pub(crate) fn planned_time(suite: &Suite) -> Option<Duration> {
+    let turns = 2 * suite.timing.compare_blocks * suite.comparisons.len() as u32;
+    (turns > 0).then(|| (suite.timing.compare_time + suite.timing.warm_up) * turns)
+}
+
+impl Policy for Timing {
+    fn wants_block(&mut self, trial: &Trial) -> bool {
+        trial.blocks.len() < self.compare_blocks as usize
+    }
+
+    fn pace(&self, _: &Trial, _: usize) -> Pace {
+        Pace {
+            warm_up: self.warm_up,
+            time: self.compare_time,
+        }
+    }
+
+    fn progress(&self, open: usize) -> String {
+        format!("comparing {open} in each of {} blocks", self.compare_blocks)
+    }
+}
+
+/// Lists the servers in `servers`. After a signal, gives the comparisons that got their blocks.
+pub(crate) fn compare(
+    suite: &Suite,
+    provider: Option<Provider>,
+    servers: &mut BTreeMap<String, record::Server>,
+) -> Vec<record::Comparison> {
+    let (all, mut timing) = (&suite.comparisons, suite.timing);
+    let mut results = BTreeMap::new();
+    let mut waiting: Vec<_> = all.iter().enumerate().collect();
+    while let Some(&(_, first)) = waiting.first()
+        && !cancel::requested()
+    {
+        let shares = |it: &Comparison| {
+            it.sides
+                .iter()
+                .zip(&first.sides)
+                .all(|(a, b)| a.targets == b.targets)
+        };
+        let group: Vec<_> = waiting.extract_if(.., |(_, it)| shares(it)).collect();
+        let mut sides = Sides::new(Store::ALL.map(|store| {
+            let options = Options {
+                closures: suite.closures.clone(),
+                ..Options::default()
+            };
+            let cases = group.iter().map(|(_, it)| it.sides[store as usize].clone());
+            (
+                store.title(),
+                Box::new(LocalSide::new(options, cases)) as Box<dyn Side>,
+            )
+        }));
+        let trial = |it: &Comparison| {
+            Trial::new(
+                it.sides.iter().map(record::Case::describe).collect(),
+                Vec::new(),
+            )
+        };
+        let mut trials: Vec<_> = group.iter().map(|(_, it)| trial(it)).collect();
+        let ended = scheduler::prepare(&mut sides, &mut Vec::from_iter(&mut trials), provider)
+            .and_then(|()| scheduler::run(&mut sides, &mut trials, &mut timing));
+        for ((at, comparison), mut trial) in group.into_iter().zip(trials) {
+            trial.fault = trial
+                .fault
+                .or(ended.clone().err().filter(|_| !cancel::requested()));
+            if trial.fault.is_some() || !timing.wants_block(&trial) {
+                results.insert(at, result(comparison, trial, servers));
+            }
+        }
+    }
+    results.into_values().collect()
+}
+
+fn result(
+    comparison: &Comparison,
+    mut trial: Trial,
+    servers: &mut BTreeMap<String, record::Server>,
+) -> record::Comparison {
+    if let Some(fault) = &trial.fault {
+        trial.blocks.clear();
+        trial.figures = comparison
+            .sides
+            .iter()
+            .map(record::Case::describe)
+            .collect();
+        trial.figures[fault.side].fail(&fault.error);
+    }
+    for (case, server) in trial.figures.iter_mut().zip(&trial.servers) {
+        case.server = Some(record::list_server(servers, server));
+    }
+    let log_ratios = trial.log_ratios(|total| total.elapsed_ns as f64 / total.operations as f64);
+    record::Comparison {
+        id: comparison.id.clone(),
+        rung: comparison.rung.clone(),
+        note: comparison.note.clone(),
+        work: comparison.work.clone(),
+        ratio: stats::interval(&log_ratios, 0.025),
+        blocks: log_ratios.len() as u32,
+        mysql: trial.figures.remove(1),
+        redis: trial.figures.remove(0),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use mysql::prelude::Queryable;
+
+    use crate::load::{Stop, filler};
+    use crate::measure::Measurement;
+    use crate::model::Case;
+    use crate::model::record::Provider;
+    use crate::stores;
+
+    #[test]
+    fn both_stores_hold_the_same_data_after_the_same_sequence() {
+        let suite = crate::suite::load(Some("versus"), "", &Default::default()).unwrap();
+        let find = |id: &str| suite.comparisons.iter().find(|pair| pair.id == id).unwrap();
+        let mut pool = stores::pool(Some(Provider::Process));
+        let first = find("versus/unsynced_ycsb_a");
+        let mut servers = first
+            .sides
+            .each_ref()
+            .map(|case| pool.start(&case.targets).unwrap());
+        for (op, keys) in [("ycsb_a", 200), ("ycsb_f", 201), ("point_write", 202)] {
+            let pair = find(&format!("versus/unsynced_{op}"));
+            let _still_open = [0, 1].map(|side| {
+                let case = Case {
+                    clients: 1,
+                    keys: Some(keys),
+                    ..pair.sides[side].clone()
+                };
+                let mut open =
+                    Measurement::open(&case, &mut servers[side], &[], 42, Vec::new()).unwrap();
+                open.sample(Stop::exactly(300)).unwrap();
+                open
+            });
+            let names: Vec<_> = (1..=keys).map(|key| format!("key:{key:012}")).collect();
+            let mut redis = servers[0].primary().endpoint().redis().unwrap();
+            let in_redis: Vec<Vec<u8>> = redis::cmd("MGET").arg(names).query(&mut redis).unwrap();
+            let select = format!("SELECT v FROM kv_{keys}_1000 ORDER BY id");
+            let in_mysql: Vec<Vec<u8>> = servers[1]
+                .primary()
+                .endpoint()
+                .mysql()
+                .unwrap()
+                .query(select)
+                .unwrap();
+            assert!(in_redis == in_mysql, "{op}");
+            let written = in_redis
+                .iter()
+                .filter(|value| **value != filler(1000))
+                .count();
+            assert!((50..keys as usize).contains(&written), "{op}: {written}");
+        }
+    }
+}

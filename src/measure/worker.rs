@@ -1,0 +1,71 @@
+//! A worker's end of the protocol: it answers requests until it is told to quit or the gate dies.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::AsFd;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::time::Duration;
+
+use super::local::LocalSide;
+use super::protocol::{GREETING, Reply, Request, VERSION};
+use super::side::Side;
+use crate::base::cancel;
+use crate::base::error::{Context, Error, Result, Status};
+use crate::suite::Options;
+
+/// How long a worker whose gate has gone may clean up, in case it is stuck in a user's code.
+const GRACE: Duration = Duration::from_secs(10);
+
+/// Serves one side of a gate on standard input and output. `options` holds a bench target's closures.
+pub(crate) fn serve(options: Options) -> Result<Status> {
+    let (input, mut output) = take_streams().context("taking over standard input and output")?;
+    let (sender, requests) = mpsc::channel();
+    std::thread::Builder::new()
+        .spawn(move || listen(input, &sender))
+        .context("starting a thread")?;
+    let mut side = LocalSide::new(options, []);
+    let mut line = format!("\n{GREETING}{VERSION}\n");
+    // A failed write means that the gate has gone, and so nobody is left to tell.
+    while output.write_all(line.as_bytes()).is_ok() {
+        let request = loop {
+            match requests.recv_timeout(cancel::POLL) {
+                _ if cancel::requested() => return Ok(Status::CouldNotMeasure),
+                Ok(Ok(Request::Quit)) => return Ok(Status::Done),
+                Ok(request) => break request,
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return Ok(Status::CouldNotMeasure),
+            }
+        };
+        let reply = Reply::of(request.and_then(|request| {
+            side.send(request);
+            side.receive()
+        }));
+        line = serde_json::to_string(&reply).context("encoding a reply")? + "\n";
+    }
+    Ok(Status::CouldNotMeasure)
+}
+
+/// Keeps the two pipes for the protocol alone. From here on, what a user's closure prints goes to
+/// standard error, and no child process inherits either pipe.
+fn take_streams() -> io::Result<(File, File)> {
+    let input = io::stdin().as_fd().try_clone_to_owned()?;
+    let output = io::stdout().as_fd().try_clone_to_owned()?;
+    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    rustix::stdio::dup2_stdout(io::stderr())?;
+    Ok((input.into(), output.into()))
+}
+
+/// Reads on a thread of its own, so that the gate's death is noticed in the middle of a request.
+fn listen(input: File, requests: &Sender<Result<Request>>) {
+    for line in BufReader::new(input).lines().map_while(io::Result::ok) {
+        let request = serde_json::from_str(&line)
+            .map_err(|cause| Error::failed(format_args!("not a request: {cause}")));
+        let is_last = matches!(request, Ok(Request::Quit));
+        if requests.send(request).is_err() || is_last {
+            return;
+        }
+    }
+    let _ = signal_hook::low_level::raise(signal_hook::consts::SIGTERM);
+    std::thread::sleep(GRACE);
+    signal_hook::low_level::exit(Status::CouldNotMeasure as i32);
+}

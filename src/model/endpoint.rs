@@ -1,0 +1,68 @@
+//! How to reach a server and log in.
+
+use std::fmt::{self, Debug, Display, Formatter};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::base::error::Error;
+use crate::base::secret::Secret;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Endpoint {
+    pub address: Address,
+    pub user: Option<String>,
+    pub password: Option<Secret>,
+    /// MySQL's database, or Redis's database number.
+    pub database: Option<String>,
+    pub tls: Option<Tls>,
+    /// The longest wait to connect, and for one reply.
+    pub timeout: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Address {
+    Tcp { host: String, port: u16 },
+    Unix(PathBuf),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Tls {
+    /// The certificates to trust, in PEM, in place of the usual roots.
+    pub ca_file: Option<PathBuf>,
+    /// The client's certificate and key, in PEM.
+    pub identity: Option<(PathBuf, PathBuf)>,
+    /// Skips verification. Only a compatible command's own flag sets it.
+    pub insecure: bool,
+}
+
+impl Display for Address {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Tcp { host, port } if host.contains(':') => write!(f, "[{host}]:{port}"),
+            Self::Tcp { host, port } => write!(f, "{host}:{port}"),
+            Self::Unix(path) => write!(f, "{}", path.display()),
+        }
+    }
+}
+
+impl Endpoint {
+    /// Rewrites the paths of the socket and the certificates, to make relative ones absolute.
+    pub fn resolve_paths(&mut self, resolve: impl Fn(&Path) -> PathBuf) {
+        let mut paths = Vec::new();
+        if let Address::Unix(path) = &mut self.address {
+            paths.push(path);
+        }
+        if let Some(tls) = &mut self.tls {
+            paths.extend(&mut tls.ca_file);
+            paths.extend(tls.identity.iter_mut().flat_map(|(cert, key)| [cert, key]));
+        }
+        for path in paths {
+            *path = resolve(path);
+        }
+    }
+
+    /// Says which server could not be reached.
+    pub fn unreached(&self, error: Error) -> Error {
+        error.during(format_args!("connecting to {}", self.address))
+    }
+}

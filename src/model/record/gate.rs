@@ -1,0 +1,108 @@
+//! The parts of a record that only a gate writes.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Commit, Estimate, Percentiles, Server};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Gate {
+    /// The base as it was given: a suite file or a git revision.
+    pub base: String,
+    /// The commit that a revision resolved to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_git: Option<Commit>,
+    pub base_servers: BTreeMap<String, Server>,
+    pub differences: Vec<Difference>,
+    /// Whether the gate exited with status 0.
+    pub passed: bool,
+    /// Whether `inconclusive`, `removed` and `not_comparable` failed the gate too.
+    pub strict: bool,
+    /// Why the gate did not pass, in one line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
+    /// Why nothing was compared, in a gate that passed because its base has no suite.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub notice: Option<String>,
+    /// Present in one part of a split gate, which leaves the verdict to `twinbench merge`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Shard {
+    /// From 1 to `count`.
+    pub index: usize,
+    pub count: usize,
+    /// A digest of the whole gate's cases, equal in all of its shards.
+    pub plan: String,
+}
+
+/// Something that differs between the two sides.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Difference {
+    pub what: String,
+    pub base: String,
+    pub candidate: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Verdict {
+    Regressed,
+    Improved,
+    Unchanged,
+    Inconclusive,
+    New,
+    Removed,
+    NotComparable,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Regressed => "regressed",
+            Self::Improved => "improved",
+            Self::Unchanged => "unchanged",
+            Self::Inconclusive => "inconclusive",
+            Self::New => "new",
+            Self::Removed => "removed",
+            Self::NotComparable => "not_comparable",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Evidence {
+    /// The change in time that matters: 0.05 is 5%.
+    pub threshold: f64,
+    /// Each block's time ratio, in the order in which they were measured.
+    pub block_ratios: Vec<f64>,
+    /// The smallest slowdown that these blocks could have shown: 0.12 is 12%.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detectable: Option<f64>,
+    /// Whether `--accept` let this regression pass.
+    pub accepted: bool,
+    pub base_throughput: Option<Estimate>,
+    pub base_latency_ns: Option<Percentiles>,
+}
+
+impl Evidence {
+    /// For a case that has had no block.
+    pub fn none(threshold: f64) -> Self {
+        Self {
+            threshold,
+            block_ratios: Vec::new(),
+            detectable: None,
+            accepted: false,
+            base_throughput: None,
+            base_latency_ns: None,
+        }
+    }
+}

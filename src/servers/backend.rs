@@ -1,0 +1,103 @@
+//! What a store supplies so that its servers can be found, started, described and stopped.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::Path;
+
+use super::folder::Folder;
+use super::program::Program;
+use super::settings::Settings;
+use super::url::UrlSyntax;
+use crate::base::error::Result;
+use crate::base::secret::Secret;
+use crate::model::{Endpoint, record};
+
+pub(crate) trait Backend: Sync {
+    /// What its server programs are called, its own first.
+    fn programs(&self) -> [&'static str; 2];
+
+    /// The flags that make a program print its version.
+    fn version_flags(&self) -> &'static [&'static str];
+
+    /// The product in that output, and the text that begins with its version.
+    fn identify<'a>(&self, output: &'a str) -> Option<(&'static str, &'a str)>;
+
+    fn url_syntax(&self) -> &'static UrlSyntax;
+
+    /// The URL that `url_syntax` and the usual client crates read, password included.
+    fn url(&self, endpoint: &Endpoint) -> Secret;
+
+    /// The user and the database of a throwaway server.
+    fn account(&self) -> Option<(&'static str, &'static str)> {
+        None
+    }
+
+    /// Puts a suite's option file and flags into `settings`.
+    fn read_settings(&self, settings: &mut Settings, config: &str, args: &[String]);
+
+    /// Makes a child process's first data folder.
+    fn initialise(&self, program: &Program, settings: &Settings, folder: &Folder) -> Result<()>;
+
+    /// Whether a file of the data folder is made anew at each start, so that a copy needs none.
+    fn is_scratch_file(&self, _path: &Path) -> bool {
+        false
+    }
+
+    /// The arguments of a child process that keeps its files in `folder`.
+    fn arguments(
+        &self,
+        program: &Program,
+        launch: &Launch,
+        folder: &Folder,
+    ) -> Result<Vec<OsString>>;
+
+    fn container(&self, launch: &Launch) -> ContainerSetup;
+
+    /// Succeeds once the server answers a query.
+    fn ping(&self, endpoint: &Endpoint) -> Result<()>;
+
+    /// Asks the server to stop with all of its data on disk.
+    fn shut_down(&self, endpoint: &Endpoint) -> Result<()>;
+
+    fn describe(&self, endpoint: &Endpoint) -> Result<Description>;
+
+    /// Whether the server may still be writing to disk after it has answered a write.
+    fn defers_writes(&self, server: &record::Server) -> bool;
+
+    /// Whether one thread does all of its work, so that one core is enough.
+    fn is_single_threaded(&self, _server: &record::Server) -> bool {
+        false
+    }
+}
+
+/// How a throwaway server is to be set up.
+pub(crate) struct Launch<'a> {
+    pub settings: &'a Settings,
+    pub bind: &'a str,
+    pub port: u16,
+    pub password: &'a Secret,
+}
+
+/// What the store's official image needs.
+pub(crate) struct ContainerSetup {
+    pub data_folder: &'static str,
+    /// Whether the server keeps its data in its working folder.
+    pub works_in_data_folder: bool,
+    /// Each file's path and text.
+    pub files: Vec<(&'static str, String)>,
+    pub arguments: Vec<String>,
+    pub environment: Vec<(&'static str, String)>,
+}
+
+/// What a server says of itself.
+pub(crate) struct Description {
+    pub product: String,
+    pub version: String,
+    pub durability: String,
+    /// All that it reports.
+    pub settings: BTreeMap<String, String>,
+    /// The names of the settings that bear on speed or durability.
+    pub usual: &'static str,
+    /// The setting that makes it refuse writes, if one does.
+    pub read_only: Option<&'static str>,
+}

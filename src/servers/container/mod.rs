@@ -1,0 +1,283 @@
+//! A server in a container, started through testcontainers by the official images' contract.
+
+mod engine;
+mod owner;
+
+use std::collections::HashMap;
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+
+use testcontainers::bollard::models::{
+    ContainerUpdateBody, HostConfig, Mount, MountType, PortBinding,
+};
+use testcontainers::core::IntoContainerPort;
+use testcontainers::runners::AsyncRunner;
+use testcontainers::{ContainerAsync, ContainerRequest, GenericImage, ImageExt};
+
+use super::backend::Launch;
+use super::describe::Origin;
+use super::log::exit_status;
+use super::random_hex;
+use super::running::{Launched, Launcher, Running};
+use super::settings::Settings;
+use super::throwaway::{free_port, new_password};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::secret::Secret;
+use crate::base::{console, machine};
+use crate::model::record::{Network, Provider};
+use crate::servers::{Backend, ContainerSetup};
+
+pub(crate) use engine::Engine;
+
+/// Where a copy finds its snapshot's volume.
+const SNAPSHOT: &str = "/twinbench-snapshot";
+
+#[derive(Clone)]
+pub(super) struct Containers {
+    pub engine: Arc<Engine>,
+    pub image: String,
+    /// A stopped server's container, to copy the data from.
+    pub snapshot: Option<Arc<Container>>,
+}
+
+pub(super) struct Container {
+    // Fields drop in this order: a snapshot's volume cannot be removed while a copy mounts it.
+    name: Name,
+    from: Containers,
+    /// Its own drop needs a runtime and cannot be interrupted, so `name` does the removing.
+    handle: ManuallyDrop<ContainerAsync<GenericImage>>,
+    password: Secret,
+    volume: Option<String>,
+    pid: Option<u32>,
+}
+
+/// Removes the container of this name when dropped, even one that was only half started.
+struct Name(Arc<Engine>, String);
+
+impl Drop for Name {
+    fn drop(&mut self) {
+        let Self(engine, name) = self;
+        if let Err(error) = engine.remove(name)
+            && error.kind() != ErrorKind::Cancelled
+        {
+            console::warn(format_args!(
+                "could not remove the container {name}: {error}; try `twinbench clean` later"
+            ));
+        }
+    }
+}
+
+impl Launcher for Containers {
+    fn launch(&self, backend: &dyn Backend, settings: &Settings) -> Result<Launched> {
+        let starting = format!("starting a container from {}", self.image);
+        self.start(backend, settings)
+            .map_err(|error| error.during(starting))
+    }
+}
+
+impl Containers {
+    fn start(&self, backend: &dyn Backend, settings: &Settings) -> Result<Launched> {
+        let engine = &self.engine;
+        let image = engine.call(engine.docker.inspect_image(&self.image))?;
+        let entrypoint = image.config.and_then(|config| config.entrypoint);
+        let port = free_port()?;
+        // An image sets MySQL's password only on an empty data folder.
+        let kept = self.snapshot.as_ref().map(|from| from.password.clone());
+        let password = kept.unwrap_or_else(new_password);
+        let name = Name(Arc::clone(engine), format!("twinbench-{}", random_hex(12)));
+        let on_host = engine.network == Network::Loopback;
+        let bind = if on_host { "127.0.0.1" } else { "0.0.0.0" };
+        let setup = backend.container(&Launch {
+            settings,
+            bind,
+            port,
+            password: &password,
+        });
+        let data_folder = setup.data_folder;
+        let request = self.request(setup, entrypoint.unwrap_or_default(), port);
+        let request = request.with_container_name(&name.1);
+        let handle = ManuallyDrop::new(engine.call(request.start())?);
+
+        let details = engine.call(engine.docker.inspect_container(&name.1, None))?;
+        let bindings = details.network_settings.and_then(|network| network.ports);
+        let mut bindings = bindings
+            .into_iter()
+            .flatten()
+            .flat_map(|(_, b)| b)
+            .flatten();
+        let published = bindings.find_map(|binding| binding.host_port?.parse().ok());
+        let mut mounts = details.mounts.into_iter().flatten();
+        let data = mounts.find(|m| m.destination.as_deref() == Some(data_folder));
+        // Under a virtual machine the engine's number belongs to some other process of ours.
+        let is_visible = |pid: &u32| {
+            let cgroup = std::fs::read_to_string(format!("/proc/{pid}/cgroup"));
+            cgroup.is_ok_and(|cgroup| cgroup.contains(handle.id()))
+        };
+        let pid = details.state.and_then(|state| state.pid?.try_into().ok());
+        Ok(Launched {
+            port: published.unwrap_or(port),
+            password: password.clone(),
+            origin: self.origin(&image.architecture.unwrap_or_default()),
+            running: Box::new(Container {
+                pid: pid.filter(is_visible),
+                volume: data.and_then(|mount| mount.name),
+                from: self.clone(),
+                name,
+                handle,
+                password,
+            }),
+        })
+    }
+
+    fn request(
+        &self,
+        setup: ContainerSetup,
+        entrypoint: Vec<String>,
+        port: u16,
+    ) -> ContainerRequest<GenericImage> {
+        let (data, mut command) = (setup.data_folder, setup.arguments);
+        let on_host = self.engine.network == Network::Loopback;
+        let mut image = engine::generic(&self.image).with_exposed_port(port.tcp());
+        let mut mounts = vec![volume(None, data)];
+        if let Some(snapshot) = &self.snapshot {
+            mounts.push(volume(snapshot.volume.clone(), SNAPSHOT));
+            // Synced, so that no write-back falls into a measurement.
+            let copy = format!(
+                "cp -a {SNAPSHOT}/. {data} || exit; find {data} -type f -exec sync {{}} +; exec \"$@\""
+            );
+            image = image.with_entrypoint("sh");
+            command = [vec!["-c".into(), copy, "sh".into()], entrypoint, command].concat();
+        }
+        let mut request = image
+            .with_cmd(command)
+            .with_label(owner::LABEL, owner::this_process())
+            .with_host_config_modifier(move |host| {
+                host.mounts = Some(mounts.clone());
+                connect(host, on_host, port);
+            });
+        for (path, text) in setup.files {
+            request = request.with_copy_to(path, text.into_bytes());
+        }
+        for (name, value) in setup.environment {
+            request = request.with_env_var(name, value);
+        }
+        match setup.works_in_data_folder {
+            true => request.with_working_dir(data),
+            false => request,
+        }
+    }
+
+    fn origin(&self, architecture: &str) -> Origin {
+        let engine = &self.engine;
+        let mut warnings = engine.warnings();
+        warnings.extend(engine.emulation_warning(architecture));
+        Origin {
+            provider: Provider::Container,
+            source: self.image.clone(),
+            network: engine.network,
+            warnings,
+        }
+    }
+}
+
+impl Engine {
+    /// What about this engine could spoil a measurement.
+    pub fn warnings(&self) -> Vec<String> {
+        let proxied = (self.network == Network::PublishedPort).then_some(
+            "the container is reached through a published port, whose proxy may be the limit; \
+             TWINBENCH_PROVIDER=process avoids it",
+        );
+        let in_memory = self
+            .root
+            .as_deref()
+            .is_some_and(machine::in_memory)
+            .then_some(
+                "Docker keeps its volumes on tmpfs, where a sync costs nothing, \
+             so durable writes look too fast",
+            );
+        proxied
+            .into_iter()
+            .chain(in_memory)
+            .map(str::to_owned)
+            .collect()
+    }
+}
+
+/// An existing volume to read, or with no `name` a new one that goes with the container.
+fn volume(name: Option<String>, target: &str) -> Mount {
+    Mount {
+        typ: Some(MountType::VOLUME),
+        read_only: Some(name.is_some()),
+        source: name,
+        target: Some(target.to_owned()),
+        ..Default::default()
+    }
+}
+
+/// Left to itself, testcontainers publishes every port on every interface.
+fn connect(host: &mut HostConfig, on_host: bool, port: u16) {
+    host.publish_all_ports = Some(false);
+    if on_host {
+        host.network_mode = Some("host".to_owned());
+        return;
+    }
+    let binding = PortBinding {
+        host_ip: Some("127.0.0.1".to_owned()),
+        host_port: None,
+    };
+    host.port_bindings = Some(HashMap::from([(
+        format!("{port}/tcp"),
+        Some(vec![binding]),
+    )]));
+}
+
+impl Running for Container {
+    fn pid(&self) -> Option<u32> {
+        self.pid
+    }
+
+    /// Through the engine, since the process belongs to another user.
+    fn pin_to(&self, core: usize) {
+        // An engine in a virtual machine has other cores than ours.
+        if self.pid.is_some() {
+            let Name(engine, name) = &self.name;
+            let cores = ContainerUpdateBody {
+                cpuset_cpus: Some(core.to_string()),
+                ..Default::default()
+            };
+            let _ = engine.call(engine.docker.update_container(name, cores));
+        }
+    }
+
+    fn ended(&mut self) -> Option<String> {
+        let Name(engine, name) = &self.name;
+        let inspect = async {
+            match engine.docker.inspect_container(name, None).await {
+                Err(error) if engine::is_missing(&error) => Ok(None),
+                result => result.map(|details| details.state),
+            }
+        };
+        match engine.call(inspect) {
+            Ok(Some(state)) if state.running == Some(true) => None,
+            Ok(Some(state)) => Some(exit_status(state.exit_code?)),
+            Ok(None) => Some("the removal of its container".to_owned()),
+            Err(error) => Some(format!("the loss of the Docker engine ({error})")),
+        }
+    }
+
+    fn log(&self) -> String {
+        // Fatal errors go to standard error, so that comes last.
+        let mut log = (self.from.engine.call(self.handle.stdout_to_vec())).unwrap_or_default();
+        log.extend((self.from.engine.call(self.handle.stderr_to_vec())).unwrap_or_default());
+        String::from_utf8_lossy(&log).into_owned()
+    }
+
+    fn keep(self: Box<Self>) -> Result<Box<dyn Launcher>> {
+        if self.volume.is_none() {
+            return Err(Error::failed("the engine gave the data no volume to copy"));
+        }
+        let mut containers = self.from.clone();
+        containers.snapshot = Some(Arc::from(self));
+        Ok(Box::new(containers))
+    }
+}

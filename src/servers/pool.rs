@@ -1,0 +1,132 @@
+//! Starts servers on demand, and keeps the running ones.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Mutex;
+
+use super::process::Processes;
+use super::provisioner::Provisioner;
+use super::server::ExternalServer;
+use super::{Backend, Server, Targets, folder, throwaway};
+use crate::base::console;
+use crate::base::error::{Error, Result};
+use crate::base::machine::data_root;
+use crate::model::record::Provider;
+use crate::model::{ServerSpec, Source, Store};
+
+/// Decides once how each kind of server is had, and keeps the running ones.
+pub(crate) struct Pool {
+    backends: fn(Store) -> &'static dyn Backend,
+    provider: Option<Provider>,
+    /// Failures too, so that each case does not wait for the same failed download.
+    ways: HashMap<(Store, Source, bool), Result<Provisioner>>,
+    running: HashMap<Vec<ServerSpec>, Targets>,
+    swept: BTreeSet<Provider>,
+    allow_replicas: bool,
+}
+
+impl Pool {
+    /// `provider` insists on containers or on processes where a suite names only a version.
+    pub fn new(backends: fn(Store) -> &'static dyn Backend, provider: Option<Provider>) -> Self {
+        Self {
+            backends,
+            provider,
+            ways: HashMap::new(),
+            running: HashMap::new(),
+            swept: BTreeSet::new(),
+            allow_replicas: false,
+        }
+    }
+
+    /// Accepts a read-only replica, for a caller that may only read.
+    pub fn allow_replicas(mut self) -> Self {
+        self.allow_replicas = true;
+        self
+    }
+
+    /// The running servers with these settings, started if need be. Any other throwaway server is
+    /// stopped first, so that its background work cannot disturb a measurement.
+    pub fn get(&mut self, specs: &[ServerSpec]) -> Result<&mut Targets> {
+        (self.running).retain(|other, targets| other == specs || !targets.are_throwaway());
+        let targets = match self.running.remove(specs) {
+            Some(targets) => targets,
+            None => self.start(specs)?,
+        };
+        Ok(self.running.entry(specs.to_vec()).or_insert(targets))
+    }
+
+    /// New servers that the caller owns.
+    pub fn start(&mut self, specs: &[ServerSpec]) -> Result<Targets> {
+        let servers = specs.iter().map(|spec| self.start_one(spec));
+        servers.collect::<Result<_>>().map(Targets)
+    }
+
+    fn start_one(&mut self, spec: &ServerSpec) -> Result<Server> {
+        let (backend, way) = ((self.backends)(spec.store), self.way(spec)?);
+        if self.swept.insert(way.provider()) {
+            // What cannot be removed is for `twinbench clean` to report.
+            folder::sweep(&data_root());
+            if let Provisioner::Container(containers) = &way {
+                containers.engine.sweep();
+            }
+        }
+        let server = match way {
+            Provisioner::External(endpoint) => {
+                let mut external = ExternalServer::new(&endpoint);
+                external.allow_replica = self.allow_replicas;
+                external.open(backend, spec)
+            }
+            Provisioner::Container(containers) => throwaway::start(backend, &containers, spec),
+            Provisioner::Process(program) => {
+                let snapshot = None;
+                throwaway::start(backend, &Processes { program, snapshot }, spec)
+            }
+        }?;
+        announce(&server);
+        Ok(server)
+    }
+
+    /// Stops the running servers. The next `get` starts one by the same way.
+    pub fn stop_all(&mut self) {
+        self.running.clear();
+    }
+
+    /// How this server would be started. It starts none, but may pull or install one.
+    pub fn provider_for(&mut self, spec: &ServerSpec) -> Result<Provider> {
+        Ok(self.way(spec)?.provider())
+    }
+
+    /// After a case failed: discards its throwaway server, so that the next `get` starts another,
+    /// and adds the end of its log to `error` if it had died.
+    pub fn discard(&mut self, spec: &[ServerSpec], error: Error) -> Error {
+        if self.running.get(spec).is_some_and(Targets::are_throwaway)
+            && let Some(mut server) = self.running.remove(spec)
+        {
+            return server.explain(error);
+        }
+        error
+    }
+
+    fn way(&mut self, spec: &ServerSpec) -> Result<Provisioner> {
+        let key = (spec.store, spec.source.clone(), spec.any_version);
+        let choose = || Provisioner::choose((self.backends)(spec.store), spec, self.provider);
+        self.ways.entry(key).or_insert_with(choose).clone()
+    }
+}
+
+/// Says which way was used, once however many servers it gives.
+fn announce(server: &Server) {
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let info = server.info();
+    let how = match info.provider {
+        Provider::Container => "in a container, from",
+        Provider::Process => "as a child process, from",
+        Provider::External => "at",
+    };
+    let line = format!(
+        "using {} {} {how} {}",
+        info.product, info.version, info.source
+    );
+    if SAID.lock().is_ok_and(|mut said| said.insert(line.clone())) {
+        console::note(line);
+    }
+}

@@ -1,0 +1,95 @@
+//! A server as a child process in a folder of its own.
+
+use std::process::Command;
+
+use super::Backend;
+use super::backend::Launch;
+use super::child::Child;
+use super::copy::copy_data;
+use super::describe::Origin;
+use super::folder::Folder;
+use super::program::Program;
+use super::running::{Launched, Launcher, Running};
+use super::settings::Settings;
+use super::throwaway::{free_port, new_password};
+use crate::base::error::Result;
+use crate::base::machine::{self, CpuClock, cores, data_root};
+use crate::model::record::{Network, Provider};
+
+pub(super) struct Processes {
+    pub program: Program,
+    /// A stopped server's folder, to copy the data from.
+    pub snapshot: Option<Folder>,
+}
+
+struct Process {
+    // Fields drop in this order: the server must be dead before its folder goes.
+    child: Child,
+    folder: Folder,
+    program: Program,
+}
+
+impl Launcher for Processes {
+    fn launch(&self, backend: &dyn Backend, settings: &Settings) -> Result<Launched> {
+        let folder = Folder::new()?;
+        match &self.snapshot {
+            Some(snapshot) => copy_data(backend, &snapshot.data(), &folder.data())?,
+            None => backend.initialise(&self.program, settings, &folder)?,
+        }
+        let (port, password) = (free_port()?, new_password());
+        let launch = Launch {
+            settings,
+            bind: "127.0.0.1",
+            port,
+            password: &password,
+        };
+        let mut command = Command::new(&self.program.path);
+        command.current_dir(folder.data()).args(backend.arguments(
+            &self.program,
+            &launch,
+            &folder,
+        )?);
+        let origin = Origin {
+            provider: Provider::Process,
+            source: self.program.path.display().to_string(),
+            network: Network::Loopback,
+            warnings: machine::memory_warning(&data_root()).into_iter().collect(),
+        };
+        let running = Box::new(Process {
+            child: Child::spawn(command)?,
+            folder,
+            program: self.program.clone(),
+        });
+        Ok(Launched {
+            running,
+            port,
+            password,
+            origin,
+        })
+    }
+}
+
+impl Running for Process {
+    fn pid(&self) -> Option<u32> {
+        Some(self.child.pid())
+    }
+
+    fn pin_to(&self, core: usize) {
+        cores::pin(Some(CpuClock::of(self.child.pid()).pid), core);
+    }
+
+    fn ended(&mut self) -> Option<String> {
+        self.child.ended()
+    }
+
+    fn log(&self) -> String {
+        self.child.log()
+    }
+
+    fn keep(self: Box<Self>) -> Result<Box<dyn Launcher>> {
+        Ok(Box::new(Processes {
+            program: self.program,
+            snapshot: Some(self.folder),
+        }))
+    }
+}

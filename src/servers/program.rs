@@ -1,0 +1,45 @@
+//! A server program on this machine.
+
+use std::fmt::{self, Display, Formatter};
+use std::path::{Path, PathBuf};
+
+use crate::model::Store;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Program {
+    pub path: PathBuf,
+    pub product: &'static str,
+    /// Empty if the program does not say.
+    pub version: String,
+}
+
+/// Every executable called `name` on `PATH`, then in `/usr/sbin`, which a user's `PATH` often lacks.
+pub(crate) fn on_path(name: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let dirs: Vec<_> = std::env::split_paths(&path).collect();
+    (dirs.into_iter().chain(["/usr/sbin".into()]))
+        .filter_map(move |dir| std::path::absolute(dir.join(&name)).ok())
+        .filter(|path| path.is_file())
+        .filter(|path| rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok())
+}
+
+impl Program {
+    /// Whether this is the store's own product, in a version that begins with `wanted`.
+    pub fn is(&self, store: Store, wanted: &str) -> bool {
+        let rest = self.version.strip_prefix(wanted);
+        self.product == store.title() && rest.is_some_and(|r| r.is_empty() || r.starts_with('.'))
+    }
+}
+
+impl Display for Program {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let path = self.path.display();
+        write!(f, "{} {} at {path}", self.product, self.version)
+    }
+}
+
+/// `10.11.6` of `10.11.6-MariaDB-log`.
+pub(crate) fn leading_version(text: &str) -> &str {
+    let end = text.find(|c: char| !c.is_ascii_digit() && c != '.');
+    &text[..end.unwrap_or(text.len())]
+}

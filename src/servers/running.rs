@@ -1,0 +1,51 @@
+//! What containers and child processes both offer.
+
+use super::describe::Origin;
+use super::log::tail;
+use super::{Backend, Settings};
+use crate::base::cancel;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::secret::Secret;
+
+/// Starts servers: on empty data, or on copies of a stopped server's.
+pub(super) trait Launcher: Send + Sync {
+    /// Returns without waiting for the server to answer.
+    fn launch(&self, backend: &dyn Backend, settings: &Settings) -> Result<Launched>;
+}
+
+pub(super) struct Launched {
+    pub running: Box<dyn Running>,
+    /// On 127.0.0.1.
+    pub port: u16,
+    pub password: Secret,
+    pub origin: Origin,
+}
+
+/// A server that we started. Dropping it kills it and removes its data.
+pub(super) trait Running: Send + Sync {
+    /// The server's process, if it is visible from here.
+    fn pid(&self) -> Option<u32>;
+    /// Keeps at least its main thread on `core`, where that is allowed.
+    fn pin_to(&self, core: usize);
+    /// How it ended, if it has.
+    fn ended(&mut self) -> Option<String>;
+    /// At least the last lines of its output.
+    fn log(&self) -> String;
+    /// Keeps the data of a server that has ended.
+    fn keep(self: Box<Self>) -> Result<Box<dyn Launcher>>;
+}
+
+pub(super) fn explain(running: &mut dyn Running, error: Error) -> Error {
+    if error.kind() == ErrorKind::Cancelled {
+        return error;
+    }
+    // A dying server's sockets close a moment before its end can be seen.
+    for _ in 0..10 {
+        if let Some(how) = running.ended() {
+            let log = tail(&running.log());
+            return Error::failed(format_args!("{error}; the server died with {how}{log}"));
+        }
+        std::thread::sleep(cancel::POLL);
+    }
+    error
+}

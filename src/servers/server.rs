@@ -1,0 +1,103 @@
+//! A server that answers.
+
+use super::Backend;
+use super::running::{self, Running};
+use crate::base::error::Error;
+use crate::base::machine::CpuClock;
+use crate::base::secret::Secret;
+use crate::model::record::{self, Provider};
+use crate::model::{Endpoint, ServerSpec};
+
+/// A server that answers. Dropping a throwaway one removes it and its data.
+pub(crate) struct Server {
+    pub(super) backend: &'static dyn Backend,
+    pub(super) spec: ServerSpec,
+    pub(super) endpoint: Endpoint,
+    pub(super) info: record::Server,
+    pub(super) ownership: Ownership,
+    pub(super) pinned_to: Option<usize>,
+}
+
+/// What has to be undone when a server is dropped.
+pub(super) enum Ownership {
+    Throwaway(Box<dyn Running>),
+    External(Box<ExternalServer>),
+}
+
+impl Server {
+    pub fn endpoint(&self) -> &Endpoint {
+        &self.endpoint
+    }
+
+    /// The URL of its endpoint, password included.
+    pub fn url(&self) -> Secret {
+        self.backend.url(&self.endpoint)
+    }
+
+    pub fn spec(&self) -> &ServerSpec {
+        &self.spec
+    }
+
+    pub fn info(&self) -> &record::Server {
+        &self.info
+    }
+
+    /// Whether we started it, so that all of its data is ours.
+    pub fn is_throwaway(&self) -> bool {
+        self.info.provider != Provider::External
+    }
+
+    /// What our keys and tables begin with: empty on a throwaway server, and `twinbench_` with a
+    /// random part and `_` on the user's own.
+    pub fn prefix(&self) -> &str {
+        match &self.ownership {
+            Ownership::Throwaway(_) => "",
+            Ownership::External(external) => &external.prefix,
+        }
+    }
+
+    pub fn cpu_clock(&self) -> Option<CpuClock> {
+        let Ownership::Throwaway(running) = &self.ownership else {
+            return None;
+        };
+        let clock = CpuClock::of(running.pid()?);
+        clock.read().map(|_| clock)
+    }
+
+    /// Keeps a throwaway server on `core`, where that is allowed and one core is all that it uses.
+    pub fn pin_to(&mut self, core: usize) {
+        if let Ownership::Throwaway(running) = &self.ownership
+            && self.backend.is_single_threaded(&self.info)
+        {
+            running.pin_to(core);
+            self.pinned_to = Some(core);
+        }
+    }
+
+    pub fn pinned_to(&self) -> Option<usize> {
+        self.pinned_to
+    }
+
+    /// Whether the server may still be writing to disk after it has answered a write.
+    pub fn defers_writes(&self) -> bool {
+        self.backend.defers_writes(&self.info)
+    }
+
+    /// Adds the end of a throwaway server's log to `error` if the server has died.
+    pub fn explain(&mut self, error: Error) -> Error {
+        match &mut self.ownership {
+            Ownership::Throwaway(running) => running::explain(running.as_mut(), error),
+            Ownership::External(_) => error,
+        }
+    }
+}
+
+/// A server that we did not start.
+#[derive(Clone)]
+pub(super) struct ExternalServer {
+    pub endpoint: Endpoint,
+    /// What our keys and tables begin with.
+    pub prefix: String,
+    /// Whether a read-only replica will do.
+    pub allow_replica: bool,
+}

@@ -1,0 +1,55 @@
+//! Turns a suite's `config` and `args` into a throwaway server's settings, leaving out whatever
+//! could make it open real data, listen elsewhere or talk to other servers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+#[derive(Default)]
+pub(crate) struct Settings {
+    /// The lines of the private config file.
+    pub lines: Vec<String>,
+    /// What goes on the command line.
+    pub flags: Vec<String>,
+    /// The suite's settings by the names that the server reports them under, with their last values.
+    pub changed: BTreeMap<String, String>,
+    /// The names of the suite's settings that were left out.
+    pub overridden: BTreeSet<String>,
+    /// The files that the config would have included.
+    pub includes: Vec<String>,
+}
+
+impl Settings {
+    pub fn changed(&self) -> Vec<String> {
+        self.changed.keys().cloned().collect()
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if !self.overridden.is_empty() {
+            let names = Vec::from_iter(self.overridden.iter().map(String::as_str)).join(", ");
+            warnings.push(format!(
+                "a throwaway server has its own paths, ports, accounts and replication, \
+                 so these settings were left out: {names}"
+            ));
+        }
+        if !self.includes.is_empty() {
+            warnings.push(format!(
+                "included files are not read, so their settings are not in force: {}",
+                self.includes.join(", ")
+            ));
+        }
+        warnings
+    }
+}
+
+/// Splits arguments into options, each with the values that follow it.
+pub(crate) fn options(args: &[String]) -> impl Iterator<Item = &[String]> {
+    args.chunk_by(|_, next| !next.starts_with("--"))
+}
+
+/// Whether `name` is among `patterns`, where a last `*` stands for any ending.
+pub(crate) fn listed(patterns: &str, name: &str) -> bool {
+    (patterns.split_whitespace()).any(|pattern| match pattern.strip_suffix('*') {
+        Some(start) => name.starts_with(start),
+        None => name == pattern,
+    })
+}

@@ -1,0 +1,50 @@
+//! A stopped server's data, and fresh servers on copies of it.
+
+use super::running::Launcher;
+use super::server::{ExternalServer, Ownership};
+use super::{Backend, Server, throwaway};
+use crate::base::error::Result;
+use crate::model::ServerSpec;
+
+impl Server {
+    /// Stops a throwaway server cleanly and keeps its data, to start copies from.
+    pub fn into_snapshot(self) -> Result<Snapshot> {
+        let data = match self.ownership {
+            Ownership::Throwaway(running) => {
+                SnapshotSource::Kept(throwaway::stop(running, self.backend, &self.endpoint)?)
+            }
+            Ownership::External(external) => SnapshotSource::External(external),
+        };
+        let (backend, spec) = (self.backend, self.spec);
+        Ok(Snapshot {
+            backend,
+            spec,
+            data,
+        })
+    }
+}
+
+/// A stopped server's data.
+pub(crate) struct Snapshot {
+    backend: &'static dyn Backend,
+    spec: ServerSpec,
+    data: SnapshotSource,
+}
+
+enum SnapshotSource {
+    Kept(Box<dyn Launcher>),
+    External(Box<ExternalServer>),
+}
+
+impl Snapshot {
+    /// A fresh server on a copy of the data, by the same provider and network path. For the user's
+    /// own server, that server again.
+    pub fn start(&self) -> Result<Server> {
+        match &self.data {
+            SnapshotSource::Kept(launcher) => {
+                throwaway::start(self.backend, launcher.as_ref(), &self.spec)
+            }
+            SnapshotSource::External(external) => external.clone().open(self.backend, &self.spec),
+        }
+    }
+}

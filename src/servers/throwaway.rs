@@ -1,0 +1,141 @@
+//! What containers and child processes share: a port, a password, the wait until the server answers,
+//! and the end of the log when it does not.
+
+use std::net::{Ipv4Addr, TcpListener};
+use std::time::{Duration, Instant};
+
+use super::log::{exit_status, tail};
+use super::running::{Launcher, Running, explain};
+use super::server::Ownership;
+use super::settings::Settings;
+use super::{Backend, Server, describe, random_hex};
+use crate::base::cancel;
+use crate::base::error::{Context, Error, ErrorKind, Result};
+use crate::base::secret::Secret;
+use crate::model::{Address, Endpoint, ServerSpec};
+
+/// How long a server may take to start or to stop. Initialising MySQL on a slow disk takes minutes.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(300);
+
+pub(super) fn start(
+    backend: &'static dyn Backend,
+    launcher: &dyn Launcher,
+    spec: &ServerSpec,
+) -> Result<Server> {
+    let mut settings = Settings::default();
+    let config = spec.config.as_ref().map_or("", |file| &file.text);
+    backend.read_settings(&mut settings, config, &spec.args);
+    let mut retries = 0..4;
+    loop {
+        let mut launched = launcher.launch(backend, &settings)?;
+        let endpoint = Endpoint {
+            address: Address::Tcp {
+                host: Ipv4Addr::LOCALHOST.to_string(),
+                port: launched.port,
+            },
+            user: backend.account().map(|(user, _)| user.to_owned()),
+            password: Some(launched.password),
+            database: backend.account().map(|(_, name)| name.to_owned()),
+            tls: None,
+            timeout: spec.timeout,
+        };
+        let patient = patient(&endpoint);
+        if let Err(error) = wait_until_ready(launched.running.as_mut(), backend, &patient) {
+            if error.kind() == ErrorKind::Cancelled {
+                return Err(error);
+            }
+            let log = launched.running.log();
+            // Another program can take the port between our finding it free and the server's start.
+            if log.contains("Address already in use") && retries.next().is_some() {
+                continue;
+            }
+            let (title, source) = (spec.store.title(), launched.origin.source);
+            let message = format!("{title} ({source}) did not start: {error}{}", tail(&log));
+            return Err(Error::failed(hide(&message, &endpoint)));
+        }
+        launched.origin.warnings.extend(settings.warnings());
+        let description = describe::ask(backend, &patient)?;
+        return Ok(Server {
+            spec: spec.clone(),
+            endpoint,
+            info: description.into_record(spec.store, launched.origin, &settings.changed()),
+            backend,
+            pinned_to: None,
+            ownership: Ownership::Throwaway(launched.running),
+        });
+    }
+}
+
+/// A suite's short time-out is for its cases, not for a server that is starting or stopping.
+fn patient(endpoint: &Endpoint) -> Endpoint {
+    Endpoint {
+        timeout: endpoint.timeout.max(ServerSpec::DEFAULT_TIMEOUT),
+        ..endpoint.clone()
+    }
+}
+
+/// Only a query with our password shows that this is our server, and not an image's temporary one.
+fn wait_until_ready(
+    running: &mut dyn Running,
+    backend: &'static dyn Backend,
+    endpoint: &Endpoint,
+) -> Result<()> {
+    let began = Instant::now();
+    loop {
+        if let Some(how) = running.ended() {
+            return Err(Error::failed(format_args!("it ended with {how}")));
+        }
+        let endpoint = endpoint.clone();
+        let answer = cancel::abandonable(move || backend.ping(&endpoint));
+        match answer {
+            Ok(()) => return Ok(()),
+            Err(error) if began.elapsed() > PATIENCE => {
+                return Err(error.during(format_args!("no answer in {} s", PATIENCE.as_secs())));
+            }
+            Err(_) => cancel::sleep((began.elapsed() / 10).clamp(cancel::POLL / 10, cancel::POLL))?,
+        }
+    }
+}
+
+/// Shuts the server down with all of its data on disk, so that a copy has nothing to recover.
+pub(super) fn stop(
+    mut running: Box<dyn Running>,
+    backend: &'static dyn Backend,
+    endpoint: &Endpoint,
+) -> Result<Box<dyn Launcher>> {
+    let endpoint = Endpoint {
+        timeout: PATIENCE,
+        ..endpoint.clone()
+    };
+    let asked = cancel::abandonable(move || backend.shut_down(&endpoint));
+    let doing = format!("stopping {} to copy its data", backend.url_syntax().title);
+    asked.map_err(|error| explain(running.as_mut(), error).during(&doing))?;
+    let began = Instant::now();
+    let problem = loop {
+        match running.ended() {
+            Some(how) if how == exit_status(0) => return running.keep(),
+            Some(how) => break format!("it ended with {how}"),
+            None if began.elapsed() > PATIENCE => break "it did not stop".to_owned(),
+            None => cancel::sleep(cancel::POLL / 2)?,
+        }
+    };
+    Err(Error::failed(problem + &tail(&running.log())).during(doing))
+}
+
+/// A server that rejects a line of its configuration prints that line.
+fn hide(text: &str, endpoint: &Endpoint) -> String {
+    match &endpoint.password {
+        Some(password) => text.replace(password.reveal(), "***"),
+        None => text.to_owned(),
+    }
+}
+
+pub(super) fn free_port() -> Result<u16> {
+    let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|l| l.local_addr());
+    Ok(address.context("finding a free port")?.port())
+}
+
+/// Has every class of character that a password policy may ask for, and none that needs quoting.
+pub(super) fn new_password() -> Secret {
+    Secret::new(format!("Tb0_{}", random_hex(28)))
+}

@@ -1,0 +1,67 @@
+//! What a store supplies so that suites can name it and cases can run on it.
+
+use super::closure::Connect;
+use crate::base::error::Result;
+use crate::load::Workload;
+use crate::model::{Builtin, Case, DriverKind, NamedFile, Script, ServerSpec, Template};
+use crate::servers::{Backend, Server};
+
+pub(crate) trait Adapter: Backend {
+    fn builtins(&self) -> Vec<Builtin>;
+
+    fn profile(&self) -> &'static Profile;
+
+    /// The driver that a case gets when its group asks for `named`, or why that one cannot do.
+    /// `batched` says whether the group has a depth other than a plain 1.
+    fn driver(
+        &self,
+        named: Option<DriverKind>,
+        batched: bool,
+        tls: bool,
+    ) -> Result<DriverKind, &'static str>;
+
+    /// Splits one of a user's commands or statements into the words that are sent.
+    fn parse_step(&self, line: &str) -> Result<Vec<Template>, String>;
+
+    /// Whether every step of a script plainly changes nothing.
+    fn only_reads(&self, script: &Script) -> bool;
+
+    /// Refuses a set-up script that cannot be loaded, or that could harm the user's own server.
+    fn check_setup(&self, setup: &NamedFile, spec: &ServerSpec) -> Result<(), String>;
+
+    /// Refuses an operation that cannot run, or that could harm the user's own server.
+    fn check_op(&self, case: &Case) -> Result<(), String>;
+
+    /// Loads the data that is slow to make, so that a snapshot can hold it. `open` does this too,
+    /// and finds it done.
+    fn seed(&self, _case: &Case, _server: &mut Server) -> Result<()> {
+        Ok(())
+    }
+
+    /// Loads the case's data and connects its clients, through `closure` if it has one. `seed`
+    /// decides their keys and bytes; a new workload on data that an earlier one wrote needs a new
+    /// seed, or it would write the same again. Only one workload is open on a server at a time.
+    fn open(
+        &self,
+        case: &Case,
+        server: &mut Server,
+        seed: u64,
+        closure: Option<&Connect>,
+    ) -> Result<Workload>;
+}
+
+/// A store's defaults and limits.
+pub(crate) struct Profile {
+    pub drivers: &'static [DriverKind],
+    /// The driver that spreads its clients over `threads`, if there is one.
+    pub multiplexing_driver: Option<DriverKind>,
+    pub clients: u64,
+    /// What the names of its ready-made tables begin with. Without any, a closure gets keys.
+    pub table_name: Option<&'static str>,
+    /// Where its data is, and the most bytes that a case may put there.
+    pub medium: &'static str,
+    pub capacity: u64,
+}
+
+pub(super) const REMEDY: &str = "on your own server a run keeps to its own data, so begin the name of each \
+                      key or table with ${prefix}";

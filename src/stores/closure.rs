@@ -1,0 +1,33 @@
+//! A user's Rust closure as an operation.
+
+use std::fmt::{self, Debug, Formatter};
+use std::sync::Arc;
+
+use crate::base::error::Result;
+use crate::load::Driver;
+use crate::model::{Body, Case, Store};
+use crate::servers::Server;
+
+/// Makes a case's clients, given the seed.
+pub(crate) type Connect = dyn Fn(&Case, &Server, u64) -> Result<Vec<Box<dyn Driver>>>;
+
+#[derive(Clone)]
+pub(crate) struct Closure {
+    pub name: String,
+    pub store: Store,
+    /// The store has loaded the data by then.
+    pub connect: Arc<Connect>,
+}
+
+impl Debug for Closure {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "Closure({})", self.name)
+    }
+}
+
+impl Closure {
+    pub fn is_run_by(&self, case: &Case) -> bool {
+        !matches!(case.op.body, Body::Mix(_))
+            && (self.store, &self.name) == (case.store(), &case.op.name)
+    }
+}

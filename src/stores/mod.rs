@@ -1,0 +1,44 @@
+//! The stores. All that is particular to one is in its folder, behind [`Adapter`].
+
+mod adapter;
+mod closure;
+pub(crate) mod mysql;
+pub(crate) mod redis;
+mod template;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use adapter::{Adapter, Profile};
+pub(crate) use closure::{Closure, Connect};
+pub(crate) use template::template;
+
+use crate::model::record::Provider;
+use crate::model::{Action, Body, Case, Store};
+use crate::servers::{Backend, Pool};
+
+pub(crate) fn adapter(store: Store) -> &'static dyn Adapter {
+    match store {
+        Store::Redis => &redis::Redis,
+        Store::Mysql => &mysql::Mysql,
+    }
+}
+
+pub(crate) fn backend(store: Store) -> &'static dyn Backend {
+    adapter(store)
+}
+
+/// `provider` insists on containers or on processes where a suite names only a version.
+pub(crate) fn pool(provider: Option<Provider>) -> Pool {
+    Pool::new(backend, provider)
+}
+
+/// Whether a case may change data. Scripts and closures are taken to, unless plainly reads.
+pub(crate) fn writes(case: &Case) -> bool {
+    let Body::Mix(members) = &case.op.body else {
+        return true;
+    };
+    members.iter().any(|member| match &member.action {
+        Action::Builtin(builtin) => builtin.writes,
+        Action::Script(script) => !adapter(case.store()).only_reads(script),
+    })
+}

@@ -1,0 +1,66 @@
+//! Turns the client's errors into the server's message and what to change.
+
+use crate::base::error::Error;
+use crate::model::Store;
+use crate::servers::advice::{OTHER_PROTOCOL, REPLICA, explained, find, transport};
+
+const PACKET: &str = "raise the server's max_allowed_packet, or use a smaller payload or depth";
+
+/// The server's message and, for the usual causes, what to change.
+pub(crate) fn mysql_error(error: mysql::Error) -> Error {
+    let text = match error {
+        mysql::Error::MySqlError(error) => {
+            return explained(Store::Mysql, &error.to_string(), mysql_advice(&error));
+        }
+        // The outer type would wrap each in `Name { }`.
+        mysql::Error::IoError(error) => error.to_string(),
+        mysql::Error::CodecError(error) => error.to_string(),
+        mysql::Error::DriverError(error) => error.to_string(),
+        mysql::Error::TlsError(error) => error.to_string(),
+        error => error.to_string(),
+    };
+    let too_large = [(
+        &["larger than max_allowed_packet", "packet too large"][..],
+        PACKET,
+    )];
+    match find(&too_large, &text) {
+        None => transport(Store::Mysql, &text),
+        advice => explained(Store::Mysql, &text, advice),
+    }
+}
+
+/// Like [`mysql_error`], for an error while connecting.
+pub(super) fn mysql_greeting_error(error: mysql::Error) -> Error {
+    match error {
+        // Another protocol's first bytes read as a packet of a wild length, or out of order.
+        mysql::Error::CodecError(cause) if std::error::Error::source(&cause).is_none() => {
+            explained(
+                Store::Mysql,
+                "the greeting is not MySQL's",
+                Some(OTHER_PROTOCOL),
+            )
+        }
+        error => mysql_error(error),
+    }
+}
+
+fn mysql_advice(error: &mysql::MySqlError) -> Option<&'static str> {
+    Some(match error.code {
+        1045 | 1698 => "check the user and the password, and whether the account requires TLS",
+        1040 => "raise the server's max_connections, or use fewer clients",
+        1203 | 1226 => "raise this user's max_user_connections, or use fewer clients",
+        1044 | 1142 | 1143 => {
+            "grant this user CREATE, DROP, ALTER, INDEX, SELECT, INSERT, UPDATE and DELETE on the \
+             database"
+        }
+        1046 | 1049 => "name a database that exists (in a URL, mysql://user@host/DATABASE)",
+        1290 if error.message.contains("read-only") => REPLICA,
+        1792 | 1836 => REPLICA,
+        1153 => PACKET,
+        1461 => "raise the server's max_prepared_stmt_count, or use fewer clients or tables",
+        1021 | 1114 => "the server's disk is full; use fewer rows",
+        1037 | 1038 | 1041 => "the server is out of memory; use fewer clients or a smaller payload",
+        3159 => "the server wants TLS (in a URL, ?tls=true)",
+        _ => return None,
+    })
+}

@@ -1,0 +1,137 @@
+//! Reads a statement's reply, and decides whether it is the one that was asked for.
+
+use mysql::prelude::Protocol;
+use mysql::{QueryResult, Row, Value};
+
+use super::operation::Check;
+use super::plan::StatementKind;
+use crate::model::Expect;
+
+/// What is kept of one result.
+pub(super) struct Reply {
+    /// Whether it has columns, rather than a count of changed rows.
+    pub is_table: bool,
+    /// Rows returned, or matched by a write.
+    pub rows: u64,
+    first: Option<Row>,
+    /// Whether the first column is as long in every row as in the first.
+    even: bool,
+}
+
+impl Reply {
+    /// Reads the next statement's results to their end. `None` if the server has sent no more.
+    pub fn read<P: Protocol>(
+        results: &mut QueryResult<'_, '_, '_, P>,
+        kind: StatementKind,
+    ) -> mysql::Result<Option<Self>> {
+        let Some(set) = results.iter() else {
+            return Ok(None);
+        };
+        let mut reply = Self {
+            is_table: !set.columns().as_ref().is_empty(),
+            rows: set.affected_rows(),
+            first: None,
+            even: true,
+        };
+        for row in set {
+            let row = row?;
+            reply.rows += 1;
+            match &reply.first {
+                Some(first) => {
+                    reply.even &= bytes(first).map(<[u8]>::len) == bytes(&row).map(<[u8]>::len)
+                }
+                None => reply.first = Some(row),
+            }
+        }
+        if kind == StatementKind::Call && reply.is_table {
+            Self::read(results, kind)?;
+        }
+        Ok(Some(reply))
+    }
+
+    /// Whether it was a hit, or what is wrong with it. `rows` is what the keys call for.
+    pub fn check(
+        &self,
+        check: &Check,
+        kind: StatementKind,
+        rows: u64,
+        payload: u64,
+    ) -> Result<bool, String> {
+        // A statement such as `SET` has no rows to find.
+        let hit = self.rows > 0
+            || (!self.is_table && matches!(kind, StatementKind::Other | StatementKind::Call));
+        match check {
+            Check::Expect(Expect::Any) => {}
+            Check::Expect(Expect::HitOrMiss) => return Ok(hit),
+            Check::Expect(Expect::Hit) if hit => {}
+            Check::Expect(Expect::Hit) => return Err("found no row".to_owned()),
+            Check::Expect(Expect::Rows(rows)) => self.has_rows(*rows)?,
+            Check::Expect(Expect::Length(length)) => self.has_length(*length)?,
+            Check::Expect(Expect::Payload) => self.has_length(payload)?,
+            Check::Expect(Expect::Equals(wanted)) => {
+                let text = self.text()?;
+                if text != *wanted {
+                    let text: String = text.chars().take(80).collect();
+                    return Err(format!("returned {text:?}, not {wanted:?}"));
+                }
+            }
+            Check::Range(_) => self.has_rows(rows)?,
+            Check::EachKey => {
+                self.has_rows(rows)?;
+                self.has_length(payload)?;
+                if !self.even {
+                    return Err(format!("returned a value that is not {payload} bytes long"));
+                }
+            }
+            Check::Aggregate { may_miss } => {
+                let value = self.first.as_ref().and_then(|row| row.as_ref(0));
+                let empty = match value {
+                    None | Some(Value::NULL | Value::Int(0)) => true,
+                    Some(Value::Bytes(text)) => text == b"0",
+                    Some(_) => false,
+                };
+                if empty && !may_miss {
+                    return Err("found no row".to_owned());
+                }
+                return Ok(!empty);
+            }
+        }
+        Ok(true)
+    }
+
+    fn has_rows(&self, wanted: u64) -> Result<(), String> {
+        match self.rows {
+            rows if rows == wanted => Ok(()),
+            0 => Err("found no row".to_owned()),
+            rows => Err(format!("found {rows} row(s), not {wanted}")),
+        }
+    }
+
+    fn has_length(&self, wanted: u64) -> Result<(), String> {
+        let length = match self.first.as_ref().and_then(bytes) {
+            Some(bytes) => bytes.len(),
+            None => self.text()?.len(),
+        };
+        if length as u64 != wanted {
+            return Err(format!("returned {length} bytes, not {wanted}"));
+        }
+        Ok(())
+    }
+
+    /// The first column of the first row, as the text protocol would send it.
+    fn text(&self) -> Result<String, String> {
+        match self.first.as_ref().and_then(|row| row.as_ref(0)) {
+            None => Err("found no row".to_owned()),
+            Some(Value::NULL) => Err("returned NULL".to_owned()),
+            Some(Value::Bytes(bytes)) => Ok(String::from_utf8_lossy(bytes).into_owned()),
+            Some(value) => Ok(value.as_sql(true).trim_matches('\'').to_owned()),
+        }
+    }
+}
+
+fn bytes(row: &Row) -> Option<&[u8]> {
+    match row.as_ref(0)? {
+        Value::Bytes(bytes) => Some(bytes),
+        _ => None,
+    }
+}

@@ -1,0 +1,293 @@
+//! One connection: sends a batch's statements, counts them, and starts again after a deadlock.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use mysql::consts::CapabilityFlags;
+use mysql::prelude::{self, Queryable};
+use mysql::{Conn, Params, QueryResult, Statement};
+
+use super::batch::{Batch, Call};
+use super::check::Reply;
+use super::mysql_error;
+use super::plan::{Plan, StatementKind};
+use crate::base::cancel;
+use crate::base::error::{Error, Result};
+use crate::load::{Client, Outcome};
+use crate::model::Endpoint;
+
+/// How often in a row an operation is started again before its error ends the run.
+const MAX_RETRIES: u32 = 100;
+
+/// The server cannot prepare this kind of statement, as with `BEGIN`.
+const UNPREPARABLE: u16 = 1295;
+
+/// The most that the protocol allows, in bytes.
+const MAX_PACKET: usize = 1 << 30;
+
+/// The C client library's codes for a lost connection.
+const CONNECTION_LOST: [u16; 2] = [2006, 2013];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Protocol {
+    /// Prepared statements, one a round trip.
+    Prepared,
+    /// Text, one statement a round trip.
+    Text,
+    /// Text, the whole batch in one round trip.
+    Batched,
+}
+
+/// After which errors an operation is rolled back and drawn afresh.
+#[derive(Clone, Debug)]
+pub(crate) struct Recovery {
+    /// `None` stands for every error.
+    pub codes: Option<Vec<u16>>,
+    pub reconnects: Arc<AtomicU64>,
+}
+
+impl Default for Recovery {
+    /// A deadlock, a row that changed since it was read, and a lock waited for too long.
+    fn default() -> Self {
+        Self {
+            codes: Some(vec![1213, 1020, 1205]),
+            reconnects: Arc::default(),
+        }
+    }
+}
+
+impl Recovery {
+    fn covers(&self, error: &mysql::Error) -> bool {
+        self.codes.as_ref().is_none_or(|codes| match error {
+            mysql::Error::MySqlError(error) => codes.contains(&error.code),
+            _ => CONNECTION_LOST.iter().any(|code| codes.contains(code)),
+        })
+    }
+}
+
+pub(crate) struct SqlClient {
+    endpoint: Endpoint,
+    conn: Conn,
+    /// By the plan's statements; `None` for one that is sent as text.
+    prepared: Vec<Option<Statement>>,
+    protocol: Protocol,
+    recovery: Recovery,
+    plan: Arc<Plan>,
+    batch: Batch,
+    text: String,
+}
+
+/// How far a batch has got.
+#[derive(Default)]
+struct BatchState {
+    outcome: Outcome,
+    operations: u32,
+    /// Whether a statement of the operation in hand found no row.
+    missed: bool,
+    /// The statement whose reply is awaited.
+    statement: usize,
+}
+
+enum Failure {
+    Server(mysql::Error),
+    WrongReply(String),
+}
+
+impl From<mysql::Error> for Failure {
+    fn from(error: mysql::Error) -> Self {
+        Self::Server(error)
+    }
+}
+
+impl SqlClient {
+    pub fn connect(
+        endpoint: &Endpoint,
+        batch: Batch,
+        protocol: Protocol,
+        recovery: Recovery,
+    ) -> Result<Self> {
+        let (conn, prepared) = open(endpoint, &batch.plan, protocol)?;
+        Ok(Self {
+            endpoint: endpoint.clone(),
+            conn,
+            prepared,
+            protocol,
+            recovery,
+            plan: Arc::clone(&batch.plan),
+            batch,
+            text: String::new(),
+        })
+    }
+
+    fn draw(&mut self, size: u32) {
+        self.batch.draw(&self.plan, size);
+        if self.protocol == Protocol::Batched {
+            self.text.clear();
+            for call in &self.batch.calls {
+                if !self.text.is_empty() {
+                    // The line break ends any comment that the last statement closed with.
+                    self.text.push_str("\n;");
+                }
+                call.render(&self.plan, &mut self.text);
+            }
+        }
+    }
+
+    fn send(&mut self, progress: &mut BatchState) -> Result<(), Failure> {
+        let (plan, calls) = (&*self.plan, &mut self.batch.calls);
+        if self.protocol == Protocol::Batched {
+            progress.statement = calls.first().map_or(0, |call| call.statement);
+            return progress.read(plan, calls, self.conn.query_iter(&self.text)?);
+        }
+        for call in calls {
+            progress.statement = call.statement;
+            if let Some(statement) = &self.prepared[call.statement] {
+                let params = match std::mem::take(&mut call.values) {
+                    values if values.is_empty() => Params::Empty,
+                    values => Params::Positional(values),
+                };
+                let results = self.conn.exec_iter(statement, params)?;
+                progress.read(plan, std::slice::from_ref(call), results)?;
+            } else {
+                self.text.clear();
+                call.render(plan, &mut self.text);
+                let results = self.conn.query_iter(&self.text)?;
+                progress.read(plan, std::slice::from_ref(call), results)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends the failed transaction, or replaces a lost connection once the server is back.
+    fn recover(&mut self, error: &mysql::Error) -> Result<()> {
+        if matches!(error, mysql::Error::MySqlError(_)) {
+            match self.conn.query_drop("ROLLBACK") {
+                Ok(()) => return Ok(()),
+                Err(error) if !self.recovery.covers(&error) => return Err(mysql_error(error)),
+                Err(_) => {}
+            }
+        }
+        let deadline = Instant::now() + self.endpoint.timeout;
+        (self.conn, self.prepared) = loop {
+            match open(&self.endpoint, &self.plan, self.protocol) {
+                Err(_) if Instant::now() < deadline => cancel::sleep(Duration::from_millis(10))?,
+                opened => break opened.map_err(|e| e.during("connecting again"))?,
+            }
+        };
+        self.recovery.reconnects.fetch_add(1, Ordering::Relaxed);
+        Ok(())
+    }
+}
+
+impl Client for SqlClient {
+    fn prepare(&mut self, size: u32) {
+        self.batch.members.clear();
+        self.draw(size);
+    }
+
+    fn members(&self) -> &[usize] {
+        &self.batch.members
+    }
+
+    fn execute(&mut self, size: u32) -> Result<Outcome> {
+        let mut progress = BatchState::default();
+        let mut in_a_row = 0;
+        loop {
+            let before = progress.operations;
+            let Err(failure) = self.send(&mut progress) else {
+                return Ok(progress.outcome);
+            };
+            let sql = &self.plan.statements[progress.statement];
+            in_a_row = if progress.operations > before {
+                1
+            } else {
+                in_a_row + 1
+            };
+            match failure {
+                Failure::WrongReply(problem) => {
+                    return Err(Error::failed(format_args!("{} {problem}", sql.brief())));
+                }
+                Failure::Server(error) if !self.recovery.covers(&error) => {
+                    return Err(mysql_error(error).during(sql.brief()));
+                }
+                Failure::Server(error) if in_a_row > MAX_RETRIES => {
+                    let what = format!("{} still fails after {MAX_RETRIES} retries", sql.brief());
+                    return Err(mysql_error(error).during(what));
+                }
+                Failure::Server(error) => self.recover(&error)?,
+            }
+            progress.outcome.retries += 1;
+            progress.missed = false;
+            // The server stops a batch at its first error, and the operations before it stand.
+            self.batch.members.truncate(progress.operations as usize);
+            self.draw(size - progress.operations);
+        }
+    }
+}
+
+impl BatchState {
+    /// Reads, checks and counts the replies to `calls`.
+    fn read<P: prelude::Protocol>(
+        &mut self,
+        plan: &Plan,
+        calls: &[Call],
+        mut results: QueryResult<'_, '_, '_, P>,
+    ) -> Result<(), Failure> {
+        let wrong = |problem: &str| Failure::WrongReply(problem.to_owned());
+        for call in calls {
+            self.statement = call.statement;
+            let kind = plan.statements[call.statement].kind;
+            let reply = Reply::read(&mut results, kind)?.ok_or_else(|| wrong("got no reply"))?;
+            let check = &plan.steps[call.step].step.check;
+            let hit = reply.check(check, kind, call.rows, plan.payload as u64);
+            self.missed |= !hit.map_err(Failure::WrongReply)?;
+            match kind {
+                _ if reply.is_table => self.outcome.reads += 1,
+                StatementKind::Write | StatementKind::Call if reply.rows > 0 => {
+                    self.outcome.writes += 1
+                }
+                _ => self.outcome.others += 1,
+            }
+            if call.ends_operation {
+                self.operations += 1;
+                self.outcome.misses += u64::from(std::mem::take(&mut self.missed));
+            }
+        }
+        match results.iter() {
+            Some(_) => Err(wrong("gave more than one result; a step is one statement")),
+            None => Ok(()),
+        }
+    }
+}
+
+fn open(
+    endpoint: &Endpoint,
+    plan: &Plan,
+    protocol: Protocol,
+) -> Result<(Conn, Vec<Option<Statement>>)> {
+    let options = endpoint
+        .mysql_options()?
+        // The crate closes a statement that falls out of its cache, even one still in use.
+        .stmt_cache_size(plan.statements.len() + 1)
+        // By default the crate applies the server's limit to replies too, which the server does not.
+        // For text it stays, since a server hangs up on too long a query and may not say why.
+        .max_allowed_packet((protocol == Protocol::Prepared).then_some(MAX_PACKET))
+        // An update that happens to write what the row holds has still found its row.
+        .additional_capabilities(CapabilityFlags::CLIENT_FOUND_ROWS);
+    let mut conn = endpoint.mysql_with(options)?;
+    // Where the server's default is otherwise, single writes would never be committed.
+    conn.query_drop("SET autocommit = 1").map_err(mysql_error)?;
+    let prepare = |sql: &super::plan::Sql| {
+        if protocol != Protocol::Prepared {
+            return Ok(None);
+        }
+        match conn.prep(sql.with_marks()) {
+            Ok(statement) => Ok(Some(statement)),
+            Err(mysql::Error::MySqlError(error)) if error.code == UNPREPARABLE => Ok(None),
+            Err(error) => Err(mysql_error(error).during(format_args!("preparing {}", sql.brief()))),
+        }
+    };
+    let prepared = plan.statements.iter().map(prepare).collect::<Result<_>>()?;
+    Ok((conn, prepared))
+}

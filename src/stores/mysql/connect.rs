@@ -1,0 +1,53 @@
+//! Opens client connections with the settings that measuring needs.
+
+use super::advice;
+use crate::base::error::Result;
+use crate::model::{Address, Endpoint, Tls};
+
+impl Endpoint {
+    /// Options that keep to this address and have time-outs, for the caller to add to.
+    pub fn mysql_options(&self) -> Result<mysql::OptsBuilder> {
+        let options = mysql::OptsBuilder::new()
+            .user(self.user.clone())
+            .pass(self.password.as_ref().map(|password| password.reveal()))
+            .db_name(self.database.clone())
+            // By default the crate moves to the socket that the server names, which for a container
+            // may be another server's.
+            .prefer_socket(false)
+            .tcp_connect_timeout(Some(self.timeout))
+            .read_timeout(Some(self.timeout))
+            .write_timeout(Some(self.timeout));
+        Ok(match &self.address {
+            Address::Tcp { host, port } => {
+                let tls = self.tls.as_ref().map(Tls::for_mysql).transpose()?;
+                let options = options.ip_or_hostname(Some(host)).tcp_port(*port);
+                options.ssl_opts(tls)
+            }
+            Address::Unix(path) => options.socket(Some(path.to_string_lossy())),
+        })
+    }
+
+    pub fn mysql(&self) -> Result<mysql::Conn> {
+        self.mysql_with(self.mysql_options()?)
+    }
+
+    /// Connects with `options`, which came from [`Self::mysql_options`].
+    pub fn mysql_with(&self, options: mysql::OptsBuilder) -> Result<mysql::Conn> {
+        mysql::Conn::new(options)
+            .map_err(|error| self.unreached(advice::mysql_greeting_error(error)))
+    }
+}
+
+impl Tls {
+    fn for_mysql(&self) -> Result<mysql::SslOpts> {
+        // The crate reads the files itself, but does not name one that it cannot.
+        self.load()?;
+        let identity = self.identity.clone();
+        let identity = identity.map(|(cert, key)| mysql::ClientIdentity::new(cert, key));
+        Ok(mysql::SslOpts::default()
+            .with_root_cert_path(self.ca_file.clone())
+            .with_client_identity(identity)
+            .with_danger_accept_invalid_certs(self.insecure)
+            .with_danger_skip_domain_validation(self.insecure))
+    }
+}

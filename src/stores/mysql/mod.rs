@@ -1,0 +1,172 @@
+//! The MySQL store.
+//!
+//! Built-in operations (`builtins`, `oltp`) and users' scripts (`script`) both become an
+//! [`Operation`]. A [`Plan`] holds a mix of them, each client draws its statements from the plan
+//! (`batch`), sends them (`client`) and checks the replies (`check`). `fixture` looks after the tables.
+
+mod admin;
+mod advice;
+mod batch;
+mod builtins;
+mod check;
+mod client;
+mod connect;
+mod describe;
+mod fixture;
+mod guard;
+mod initialise;
+mod oltp;
+mod operation;
+mod plan;
+mod script;
+pub(crate) mod seed;
+mod server;
+mod settings;
+mod setup;
+
+pub(crate) use admin::Admin;
+pub(crate) use advice::mysql_error;
+pub(crate) use batch::Batch;
+pub(crate) use client::{Protocol, Recovery, SqlClient};
+pub(crate) use oltp::{Oltp, OltpOptions};
+pub(crate) use plan::Plan;
+pub(crate) use server::{Mysql, URL};
+
+use std::sync::Arc;
+
+use super::{Adapter, Connect, Profile, template};
+use crate::base::cancel;
+use crate::base::error::{Error, Result};
+use crate::load::{Blocking, Draws, Driver, Shape, Workload};
+use crate::model::{
+    Action, Builtin, Case, DriverKind, Member, NamedFile, Script, ServerSpec, Template,
+};
+use crate::servers::Server;
+use fixture::TableFixture;
+
+/// Prepared statements, one a round trip.
+pub(crate) const PREPARED: DriverKind = DriverKind("prepared");
+/// The text protocol, with a batch as one multi-statement query. Every case of a group that has a
+/// depth other than a plain 1 uses it, so that a sweep changes only the depth.
+pub(crate) const TEXT: DriverKind = DriverKind("text");
+
+impl Adapter for Mysql {
+    fn builtins(&self) -> Vec<Builtin> {
+        builtins::builtins()
+    }
+
+    fn profile(&self) -> &'static Profile {
+        &Profile {
+            drivers: &[PREPARED, TEXT],
+            multiplexing_driver: None,
+            clients: 4,
+            table_name: Some("sbtest"),
+            medium: "disk",
+            capacity: 1 << 40,
+        }
+    }
+
+    fn driver(
+        &self,
+        named: Option<DriverKind>,
+        batched: bool,
+        _: bool,
+    ) -> Result<DriverKind, &'static str> {
+        match named {
+            Some(PREPARED) if batched => {
+                Err("prepared statements go one a round trip; with `depth` use \"text\"")
+            }
+            None if batched => Ok(TEXT),
+            named => Ok(named.unwrap_or(PREPARED)),
+        }
+    }
+
+    fn parse_step(&self, line: &str) -> Result<Vec<Template>, String> {
+        match line.trim_end_matches([';', ' ', '\n']) {
+            "" => Err("the statement is empty".to_owned()),
+            statement => Ok(vec![template(statement)?]),
+        }
+    }
+
+    fn only_reads(&self, script: &Script) -> bool {
+        script::only_reads(script)
+    }
+
+    fn check_setup(&self, setup: &NamedFile, spec: &ServerSpec) -> Result<(), String> {
+        guard::check_setup(setup, spec)
+    }
+
+    fn check_op(&self, case: &Case) -> Result<(), String> {
+        guard::check_op(case)
+    }
+
+    fn seed(&self, case: &Case, server: &mut Server) -> Result<()> {
+        // The user's own server has no snapshot, and only an open workload removes its tables again.
+        if !server.is_throwaway() {
+            return Ok(());
+        }
+        TableFixture::of(case, server)?.load()
+    }
+
+    fn open(
+        &self,
+        case: &Case,
+        server: &mut Server,
+        seed: u64,
+        closure: Option<&Connect>,
+    ) -> Result<Workload> {
+        let mut fixture = TableFixture::of(case, server)?;
+        let drivers = fixture.load().and_then(|()| match closure {
+            Some(connect) => connect(case, server, seed),
+            None => connect(case, server, &fixture, seed),
+        });
+        Workload::new(Shape::of(case), Box::new(fixture), drivers)
+    }
+}
+
+fn connect(
+    case: &Case,
+
+    server: &Server,
+    data: &TableFixture,
+    seed: u64,
+) -> Result<Vec<Box<dyn Driver>>> {
+    let operation = |member: &Member| {
+        let operation = match &member.action {
+            Action::Script(script) => script::operation(script, server.prefix()),
+            Action::Builtin(builtin) => {
+                builtins::operation(builtin.name, &data.key_value_name())
+                    .ok_or_else(|| Error::usage(format_args!("MySQL has no op {}", builtin.name)))?
+            }
+        };
+        Ok((member.weight, operation))
+    };
+    let mix = case
+        .op
+        .members()
+        .iter()
+        .map(operation)
+        .collect::<Result<_>>()?;
+    let rows = case.keys.unwrap_or(1);
+    let mut plan = Plan::new(mix, &data.numbered_names(), rows);
+    plan.payload = case.payload.unwrap_or(0) as usize;
+    plan.sequence = data.sequence();
+    let plan = Arc::new(plan);
+    let protocol = match case.driver {
+        PREPARED if case.depth == 1 => Protocol::Prepared,
+        _ => Protocol::Batched,
+    };
+    let keys = case.distribution.over(rows);
+    let (endpoint, clients) = (server.endpoint().clone(), case.clients);
+    let clients = cancel::abandonable(move || {
+        let connect = |number| {
+            cancel::check()?;
+            let draws = Draws::new(seed, number, keys);
+            let batch = Batch::new(Arc::clone(&plan), draws, number, 1);
+            SqlClient::connect(&endpoint, batch, protocol, Recovery::default())
+                .map_err(|e| e.during(format_args!("client {} of {clients}", number + 1)))
+        };
+        (0..clients).map(connect).collect::<Result<Vec<_>>>()
+    })?;
+    Ok(Blocking::all(clients))
+}

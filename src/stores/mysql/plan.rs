@@ -1,0 +1,154 @@
+//! A mix of operations, resolved against its tables and shared by all of a workload's clients.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use super::operation::{Operation, SqlStep, TABLE};
+
+pub(crate) struct Plan {
+    pub(super) weights: Vec<u32>,
+    pub(super) members: Vec<Member>,
+    pub(super) steps: Vec<Planned>,
+    /// Each different statement, once: what a client prepares.
+    pub(super) statements: Vec<Sql>,
+    pub(super) tables: u64,
+    pub(super) rows: u64,
+    pub(super) payload: usize,
+    /// Counts what must not repeat among the clients: rows deleted, or ids made up.
+    pub sequence: Arc<AtomicU64>,
+}
+
+pub(super) struct Member {
+    pub keyed: bool,
+    /// Indexes into the plan's steps.
+    pub steps: Range<usize>,
+}
+
+pub(super) struct Planned {
+    pub step: SqlStep,
+    /// The step's statement for the first table. Those for the others follow it, if it names one.
+    first: usize,
+    names_table: bool,
+}
+
+pub(super) struct Sql {
+    pub fragments: Vec<String>,
+    pub kind: StatementKind,
+}
+
+/// What a statement is, by its first word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum StatementKind {
+    Read,
+    Write,
+    /// A stored procedure's results end with one that has no columns.
+    Call,
+    Other,
+}
+
+impl Plan {
+    /// `tables` are the names of the numbered tables, which hold `rows` rows each.
+    pub fn new(mix: Vec<(u32, Operation)>, tables: &[String], rows: u64) -> Self {
+        let (mut weights, mut members, mut steps) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut statements, mut known) = (Vec::new(), HashMap::new());
+        for (weight, operation) in mix {
+            weights.push(weight);
+            members.push(Member {
+                keyed: operation.keyed,
+                steps: steps.len()..steps.len() + operation.steps.len(),
+            });
+            for step in operation.steps {
+                let names_table = step.fragments[0].contains(TABLE);
+                let first = *known.entry(step.fragments.clone()).or_insert_with(|| {
+                    let first = statements.len();
+                    match names_table {
+                        true => statements.extend(tables.iter().map(|t| Sql::new(&step, t))),
+                        false => statements.push(Sql::new(&step, "")),
+                    }
+                    first
+                });
+                steps.push(Planned {
+                    step,
+                    first,
+                    names_table,
+                });
+            }
+        }
+        Self {
+            weights,
+            members,
+            steps,
+            statements,
+            tables: tables.len() as u64,
+            rows,
+            payload: 0,
+            sequence: Arc::default(),
+        }
+    }
+
+    /// How many statements each client prepares. MySQL cannot prepare `BEGIN`.
+    pub fn preparable(&self) -> u64 {
+        self.statements
+            .iter()
+            .filter(|sql| sql.fragments != ["BEGIN"])
+            .count() as u64
+    }
+}
+
+impl Planned {
+    /// The index of its statement for `table`.
+    pub fn statement(&self, table: u64) -> usize {
+        self.first + if self.names_table { table as usize } else { 0 }
+    }
+}
+
+impl Sql {
+    fn new(step: &SqlStep, table: &str) -> Self {
+        let fragments = step.fragments.iter().map(|text| text.replace(TABLE, table));
+        Self {
+            fragments: fragments.collect(),
+            kind: StatementKind::of(&step.fragments[0]),
+        }
+    }
+
+    pub fn with_marks(&self) -> String {
+        self.fragments.join("?")
+    }
+
+    /// Short enough for an error message.
+    pub fn brief(&self) -> String {
+        let sql = self
+            .with_marks()
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
+        match sql.char_indices().nth(120) {
+            Some((end, _)) => format!("`{}...`", &sql[..end]),
+            None => format!("`{sql}`"),
+        }
+    }
+}
+
+impl StatementKind {
+    pub fn of(mut sql: &str) -> Self {
+        loop {
+            sql = sql.trim_start_matches(|c: char| c.is_whitespace() || c == '(');
+            let end = match sql.as_bytes() {
+                [b'/', b'*', ..] => "*/",
+                [b'-', b'-', ..] | [b'#', ..] => "\n",
+                _ => break,
+            };
+            sql = sql.split_once(end).map_or("", |(_, rest)| rest);
+        }
+        let word = sql.split(|c: char| !c.is_ascii_alphabetic()).next();
+        match word.unwrap_or_default().to_ascii_uppercase().as_str() {
+            "SELECT" | "SHOW" | "TABLE" => Self::Read,
+            // `WITH` may begin either; one that returns rows is counted as a read all the same.
+            "INSERT" | "UPDATE" | "DELETE" | "REPLACE" | "WITH" => Self::Write,
+            "CALL" => Self::Call,
+            _ => Self::Other,
+        }
+    }
+}

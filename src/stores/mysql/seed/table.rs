@@ -1,0 +1,224 @@
+//! What a table looks like: its definition, its rows, and the comment that marks it as ours.
+
+use std::io::Write;
+
+use rand::{RngExt, SeedableRng};
+
+use crate::load::{Rng, Sampler, filler};
+use crate::model::Distribution;
+
+pub(crate) const MAX_TABLES: u32 = 100_000;
+
+/// The largest `id` that an `INTEGER` holds.
+pub(crate) const MAX_ROWS: u64 = i32::MAX as u64;
+
+/// What the comment of every table that we made begins with.
+pub(super) const MARK: &str = "twinbench: ";
+
+/// The longest value that is declared `VARBINARY`. Two such rows fit in an InnoDB page.
+const INLINE_BYTES: u64 = 8000;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Table {
+    pub name: String,
+    /// Its ids run from 1 to this.
+    pub rows: u64,
+    pub layout: Layout,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Layout {
+    /// sysbench's `(id, k, c, pad)`, and the table's number.
+    Sbtest(Sbtest, u32),
+    /// `(id, v)`, where each `v` is `filler(payload)`.
+    KeyValue { payload: u64 },
+    /// The `(id, k)` that `bulk_insert` fills, in this storage engine.
+    Pairs { engine: String },
+}
+
+/// The choices that sysbench gives over its tables, with its defaults.
+#[derive(Clone, Debug)]
+pub(crate) struct Sbtest {
+    pub seed: u64,
+    /// Of the column `k`.
+    pub distribution: Distribution,
+    pub auto_increment: bool,
+    /// Whether `id` is the primary key, rather than an ordinary one.
+    pub primary_key: bool,
+    pub index_k: bool,
+    pub engine: String,
+}
+
+impl Default for Sbtest {
+    fn default() -> Self {
+        Self {
+            seed: 0,
+            distribution: Distribution::Special,
+            auto_increment: true,
+            primary_key: true,
+            index_k: true,
+            engine: "innodb".to_owned(),
+        }
+    }
+}
+
+impl Sbtest {
+    /// `name` is given each table's number, counted from one.
+    pub fn tables(&self, count: u32, rows: u64, name: impl Fn(u32) -> String) -> Vec<Table> {
+        let table = |number| Table {
+            name: name(number),
+            rows,
+            layout: Layout::Sbtest(self.clone(), number),
+        };
+        (1..=count).map(table).collect()
+    }
+}
+
+impl Table {
+    /// Empty tables for `bulk_insert`. `name` is given each one's number, counted from one.
+    pub fn pairs(count: u32, engine: &str, name: impl Fn(u32) -> String) -> Vec<Self> {
+        let table = |number| Self {
+            name: name(number),
+            rows: 0,
+            layout: Layout::Pairs {
+                engine: engine.to_owned(),
+            },
+        };
+        (1..=count).map(table).collect()
+    }
+
+    pub(super) fn create(&self) -> String {
+        let (columns, engine) = match &self.layout {
+            Layout::Sbtest(shape, _) => {
+                let auto = if shape.auto_increment {
+                    " AUTO_INCREMENT"
+                } else {
+                    ""
+                };
+                let key = if shape.primary_key {
+                    "PRIMARY KEY"
+                } else {
+                    "KEY xid"
+                };
+                let columns = format!(
+                    "id INTEGER NOT NULL{auto}, k INTEGER NOT NULL DEFAULT 0, \
+                     c CHAR(120) NOT NULL DEFAULT '', pad CHAR(60) NOT NULL DEFAULT '', {key} (id)"
+                );
+                (columns, shape.engine.as_str())
+            }
+            Layout::KeyValue { payload } => {
+                let value = match payload {
+                    ..=INLINE_BYTES => format!("VARBINARY({payload})"),
+                    _ => "LONGBLOB".to_owned(),
+                };
+                (
+                    format!("id INTEGER PRIMARY KEY, v {value} NOT NULL"),
+                    "innodb",
+                )
+            }
+            Layout::Pairs { engine } => {
+                let columns = "id INTEGER PRIMARY KEY, k INTEGER NOT NULL DEFAULT 0";
+                (columns.to_owned(), engine.as_str())
+            }
+        };
+        let name = quoted(&self.name);
+        let comment = Self::unfinished();
+        format!("CREATE TABLE {name} ({columns}) ENGINE = {engine} COMMENT = '{comment}'")
+    }
+
+    /// The comment of a table whose load has not ended.
+    pub(super) fn unfinished() -> String {
+        format!("{MARK}loading")
+    }
+
+    /// The statement that builds the index, if the table has one to build after its rows.
+    pub(super) fn index(&self) -> Option<String> {
+        match &self.layout {
+            Layout::Sbtest(shape, number) if shape.index_k => Some(format!(
+                "CREATE INDEX k_{number} ON {} (k)",
+                quoted(&self.name)
+            )),
+            _ => None,
+        }
+    }
+
+    /// The comment of a finished load. It holds all that decides the table's contents.
+    pub(super) fn finished(&self) -> String {
+        let details = match &self.layout {
+            Layout::Sbtest(shape, _) => format!(
+                "seed={} k={} auto_inc={} primary={} index={} engine={}",
+                shape.seed,
+                shape.distribution.name(),
+                shape.auto_increment,
+                shape.primary_key,
+                shape.index_k,
+                shape.engine
+            ),
+            Layout::KeyValue { payload } => format!("payload={payload}"),
+            Layout::Pairs { engine } => format!("pairs engine={engine}"),
+        };
+        format!("{MARK}rows={} {details}", self.rows)
+    }
+
+    pub(super) fn source(&self) -> Rows {
+        match &self.layout {
+            Layout::Sbtest(shape, number) => Rows::Sbtest {
+                stream: Rng::seed_from_u64(shape.seed).random::<u64>() ^ (u64::from(*number) << 32),
+                k: shape.distribution.over(self.rows),
+            },
+            Layout::KeyValue { payload } => Rows::KeyValue(filler(*payload as usize)),
+            Layout::Pairs { .. } => Rows::Pairs,
+        }
+    }
+}
+
+/// Makes any row from its id alone, so that it does not matter which thread asks.
+pub(super) enum Rows {
+    Sbtest { stream: u64, k: Sampler },
+    KeyValue(Vec<u8>),
+    Pairs,
+}
+
+impl Rows {
+    /// Appends the row's fields, with commas between them and `quote` around each text.
+    pub fn write(&self, id: u64, quote: &[u8], out: &mut Vec<u8>) {
+        let text = |out: &mut Vec<u8>, fill: &mut dyn FnMut(&mut Vec<u8>)| {
+            out.push(b',');
+            out.extend_from_slice(quote);
+            fill(out);
+            out.extend_from_slice(quote);
+        };
+        // Writing to a vector cannot fail.
+        match self {
+            Self::Sbtest { stream, k } => {
+                let mut rng = Rng::seed_from_u64(stream ^ id);
+                let _ = write!(out, "{id},{}", k.draw(&mut rng) + 1);
+                text(out, &mut |out| digit_groups(&mut rng, 10, out));
+                text(out, &mut |out| digit_groups(&mut rng, 5, out));
+            }
+            Self::KeyValue(value) => {
+                let _ = write!(out, "{id}");
+                text(out, &mut |out| out.extend_from_slice(value));
+            }
+            Self::Pairs => drop(write!(out, "{id},{id}")),
+        }
+    }
+}
+
+/// Appends `groups` groups of eleven random digits, joined by dashes: 10 make a `c`, 5 a `pad`.
+pub(crate) fn digit_groups(rng: &mut Rng, groups: usize, out: &mut Vec<u8>) {
+    for group in 0..groups {
+        let mut number = rng.random_range(0..100_000_000_000_u64);
+        let mut text = [b'-'; 12];
+        for digit in &mut text[1..] {
+            *digit = b'0' + (number % 10) as u8;
+            number /= 10;
+        }
+        out.extend_from_slice(&text[usize::from(group == 0)..]);
+    }
+}
+
+/// `name` as an SQL identifier.
+pub(crate) fn quoted(name: &str) -> String {
+    format!("`{}`", name.replace('`', "``"))
+}

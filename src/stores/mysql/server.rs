@@ -1,0 +1,178 @@
+//! How a MySQL or MariaDB server is found, started and stopped.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use mysql::prelude::Queryable;
+
+use super::{describe, initialise, mysql_error};
+use crate::base::error::Result;
+use crate::base::secret::Secret;
+use crate::model::{Endpoint, record};
+use crate::servers::{
+    Backend, ContainerSetup, Description, Folder, Launch, Program, Settings, UrlParts, UrlSyntax,
+};
+
+/// The database that a throwaway server comes with.
+const DATABASE: &str = "sbtest";
+
+/// Named to be read after the image's own files.
+const CONFIG: &str = "/etc/mysql/conf.d/zz-twinbench.cnf";
+
+pub(crate) const URL: UrlSyntax = UrlSyntax {
+    title: "MySQL",
+    plain: &["mysql", "mariadb"],
+    secure: &[],
+    unix: &[],
+    port: 3306,
+    numbers_databases: false,
+    example: "mysql://USER:PASSWORD@HOST:3306/DATABASE",
+    forms: "mysql://user:password@host:3306/database",
+};
+
+pub(crate) struct Mysql;
+
+impl Backend for Mysql {
+    fn programs(&self) -> [&'static str; 2] {
+        ["mysqld", "mariadbd"]
+    }
+
+    fn version_flags(&self) -> &'static [&'static str] {
+        &["--no-defaults", "--version"]
+    }
+
+    fn identify<'a>(&self, output: &'a str) -> Option<(&'static str, &'a str)> {
+        match output.split_once(" Ver ")?.1 {
+            version if version.contains("MariaDB") => Some(("MariaDB", version)),
+            version if version.contains("Percona") => Some(("Percona Server", version)),
+            version => Some(("MySQL", version)),
+        }
+    }
+
+    fn url_syntax(&self) -> &'static UrlSyntax {
+        &URL
+    }
+
+    fn url(&self, endpoint: &Endpoint) -> Secret {
+        let parts = UrlParts::of(endpoint);
+        let (login, path) = (&parts.login, &parts.path);
+        if let Some(socket) = &parts.socket {
+            return parts.finish(
+                &format!("mysql://{login}localhost{path}"),
+                &[("socket", Some(socket))],
+            );
+        }
+        // Or the `mysql` crate would leave this address for a socket.
+        let query = [
+            ("prefer_socket", Some("false")),
+            ("tls", endpoint.tls.as_ref().map(|_| "true")),
+        ];
+        parts.finish(
+            &format!("mysql://{login}{}{path}", endpoint.address),
+            &query,
+        )
+    }
+
+    fn account(&self) -> Option<(&'static str, &'static str)> {
+        Some(("root", DATABASE))
+    }
+
+    fn read_settings(&self, settings: &mut Settings, config: &str, args: &[String]) {
+        settings.read_mysql(config, args);
+    }
+
+    fn initialise(&self, program: &Program, settings: &Settings, folder: &Folder) -> Result<()> {
+        initialise::data_folder(self, program, settings, folder)
+    }
+
+    /// InnoDB's spare redo files.
+    fn is_scratch_file(&self, path: &Path) -> bool {
+        path.parent().is_some_and(|it| it.ends_with("#innodb_redo"))
+            && path.to_string_lossy().ends_with("_tmp")
+    }
+
+    fn arguments(
+        &self,
+        program: &Program,
+        launch: &Launch,
+        folder: &Folder,
+    ) -> Result<Vec<OsString>> {
+        let flag = |name: &str, path: &Path| OsString::from_iter([name.as_ref(), path.as_os_str()]);
+        let config = folder.write("my.cnf", &launch.settings.mysql_config())?;
+        let accounts = folder.write("init.sql", &accounts(program, launch.password))?;
+        let mut arguments = vec![flag("--defaults-file=", &config)];
+        arguments.extend(
+            launch
+                .settings
+                .mysql_flags(launch.bind, launch.port)
+                .into_iter()
+                .map(OsString::from),
+        );
+        arguments.extend([
+            flag("--datadir=", &folder.data()),
+            flag("--init-file=", &accounts),
+            flag("--tmpdir=", folder.path()),
+            // Relative to the data folder, since a socket's path has only about 100 bytes.
+            "--socket=mysql.sock".into(),
+            "--pid-file=mysql.pid".into(),
+            // The built-in value may name a folder that only a system's own server has.
+            flag("--secure-file-priv=", folder.path()),
+        ]);
+        arguments.extend(initialise::as_root().map(OsString::from));
+        Ok(arguments)
+    }
+
+    fn container(&self, launch: &Launch) -> ContainerSetup {
+        ContainerSetup {
+            data_folder: "/var/lib/mysql",
+            works_in_data_folder: false,
+            files: vec![(CONFIG, launch.settings.mysql_config())],
+            arguments: launch.settings.mysql_flags(launch.bind, launch.port),
+            environment: vec![
+                ("MYSQL_ROOT_PASSWORD", launch.password.reveal().to_owned()),
+                ("MYSQL_DATABASE", DATABASE.to_owned()),
+                ("MYSQL_INITDB_SKIP_TZINFO", "1".to_owned()),
+            ],
+        }
+    }
+
+    fn ping(&self, endpoint: &Endpoint) -> Result<()> {
+        endpoint
+            .mysql()?
+            .query_drop("SELECT 1")
+            .map_err(mysql_error)
+    }
+
+    fn shut_down(&self, endpoint: &Endpoint) -> Result<()> {
+        match endpoint.mysql()?.query_drop("SHUTDOWN") {
+            Err(error @ mysql::Error::MySqlError(_)) => Err(mysql_error(error)),
+            _ => Ok(()),
+        }
+    }
+
+    fn describe(&self, endpoint: &Endpoint) -> Result<Description> {
+        describe::describe(endpoint)
+    }
+
+    fn defers_writes(&self, _: &record::Server) -> bool {
+        true
+    }
+}
+
+/// What MySQL runs before it accepts a connection, so that root is never open to other users.
+fn accounts(program: &Program, password: &Secret) -> String {
+    let password = password.reveal();
+    let mut sql = "SET sql_log_bin = 0;\n".to_owned();
+    if program.product == "MariaDB" {
+        sql += "DELETE FROM mysql.global_priv WHERE user = 'root' \
+                    AND host NOT IN ('localhost', '127.0.0.1');\nFLUSH PRIVILEGES;\n";
+    }
+    // Under `skip_name_resolve` a TCP client is not `localhost`.
+    sql + &format!(
+        "CREATE USER IF NOT EXISTS root@'127.0.0.1' IDENTIFIED BY '{password}';\n\
+             ALTER USER root@'127.0.0.1' IDENTIFIED BY '{password}';\n\
+             ALTER USER root@localhost IDENTIFIED BY '{password}';\n\
+             GRANT ALL ON *.* TO root@'127.0.0.1' WITH GRANT OPTION;\n\
+             CREATE DATABASE IF NOT EXISTS {DATABASE};\n"
+    )
+}

@@ -1,0 +1,110 @@
+//! MySQL's and MariaDB's settings: our defaults, then the suite's option file, then its flags.
+
+use crate::servers::{Settings, listed, options};
+
+/// The options that a throwaway server decides for itself. Any option whose value is a path outside
+/// the data folder is left out as well.
+const OURS: &str = "\
+    datadir basedir tmpdir chroot pid_file log_error syslog* log_syslog* init_file user daemonize \
+    defaults_* no_defaults secure_file_priv log_bin_index innodb_directories \
+    innodb_data_home_dir innodb_log_group_home_dir innodb_undo_directory innodb_doublewrite_dir \
+    port socket bind_address networking admin_* extra_port mysqlx* ssl_* require_secure_transport \
+    grant_tables read_only super_read_only offline_mode \
+    relay_log* master_* report_* replicate_* group_replication* wsrep* rpl_semi_sync*";
+
+/// The options that cannot change once a data folder exists.
+const FIXED: &str = "\
+    innodb_page_size innodb_data_file_path innodb_undo_tablespaces innodb_checksum_algorithm \
+    lower_case_table_names";
+
+impl Settings {
+    pub(super) fn read_mysql(&mut self, config: &str, args: &[String]) {
+        // Options before any group are taken as the server's.
+        let mut for_server = true;
+        for line in config.lines().map(str::trim) {
+            if line.is_empty() || line.starts_with(['#', ';']) {
+                continue;
+            }
+            if let Some(directive) = line.strip_prefix('!') {
+                let file = directive.split_once(char::is_whitespace);
+                (self.includes).push(file.map_or(directive, |(_, file)| file.trim()).to_owned());
+            } else if let Some(group) = line.strip_prefix('[') {
+                let group = group.split(']').next().unwrap_or_default().trim();
+                let groups = "mysqld mysqld-* server mariadb mariadb-1* mariadbd mariadbd-*";
+                for_server = listed(groups, &group.to_ascii_lowercase());
+                self.lines.push(line.to_owned());
+            } else if for_server && let Some(option) = self.admit(line) {
+                self.lines.push(option);
+            }
+        }
+        for option in options(args) {
+            let Some(first) = option[0].strip_prefix("--") else {
+                // No option at all: the server says so.
+                self.flags.extend_from_slice(option);
+                continue;
+            };
+            let (joined, rest) = match &option[1..] {
+                [value, rest @ ..] if !first.contains('=') => (format!("{first}={value}"), rest),
+                rest => (first.to_owned(), rest),
+            };
+            if let Some(option) = self.admit(&joined) {
+                self.flags.push(format!("--{option}"));
+                self.flags.extend_from_slice(rest);
+            }
+        }
+    }
+
+    /// What to give the server for `name` or `name=value`, if anything.
+    fn admit(&mut self, option: &str) -> Option<String> {
+        let bare = option.split('#').next().unwrap_or_default();
+        let (written, value) = bare.split_once('=').unwrap_or((bare, ""));
+        let value = value.trim().trim_matches(['"', '\'']);
+        let full = written.trim().to_ascii_lowercase().replace('-', "_");
+        let full = full.strip_prefix("loose_").unwrap_or(&full);
+        let name = (["skip_", "disable_", "enable_"].iter())
+            .find_map(|prefix| full.strip_prefix(prefix))
+            .unwrap_or(full);
+        let leaves_folder = (value.split([';', ':', '=', ',']))
+            .any(|part| part.trim().starts_with(['/', '~']) || part.contains("../"));
+        if listed(OURS, name) || (leaves_folder && name != "log_bin") {
+            self.overridden.insert(full.to_owned());
+            return None;
+        }
+        // `skip_name_resolve` is reported under that name, and `skip_log_bin` as `log_bin`.
+        for name in [full, name] {
+            self.changed.insert(name.to_owned(), value.to_owned());
+        }
+        // The binary log costs time, so it stays on, but in our folder.
+        Some(
+            if leaves_folder {
+                "log-bin=binlog"
+            } else {
+                option
+            }
+            .to_owned(),
+        )
+    }
+
+    pub fn mysql_config(&self) -> String {
+        let lines = self.lines.join("\n");
+        format!("[mysqld]\nlocal_infile=ON\nmax_connections=4096\n{lines}\n")
+    }
+
+    pub fn mysql_flags(&self, bind: &str, port: u16) -> Vec<String> {
+        let ours = [
+            format!("--bind-address={bind}"),
+            format!("--port={port}"),
+            // The X plugin would listen on every interface, whatever the address above.
+            "--loose-mysqlx=OFF".to_owned(),
+        ];
+        self.flags.iter().cloned().chain(ours).collect()
+    }
+
+    /// The flags that initialising a data folder must be given too.
+    pub fn fixed_at_initialisation(&self) -> Vec<String> {
+        (self.changed.iter())
+            .filter(|(name, _)| listed(FIXED, name))
+            .map(|(name, value)| format!("--loose-{name}={value}"))
+            .collect()
+    }
+}

@@ -1,0 +1,35 @@
+//! Turns the client's errors into the server's message and what to change.
+
+use std::fmt::Display;
+
+use crate::base::error::Error;
+use crate::model::Store;
+use crate::servers::advice::{OTHER_PROTOCOL, REPLICA, Rows, explained, find, transport};
+
+#[rustfmt::skip]
+const ADVICE: &Rows = &[
+    (&["noauth", "authentication required"], "the server wants a password, as in redis://:PASSWORD@host"),
+    (&["without any password configured"], "the server has no password, so give none"),
+    (&["wrongpass", "authentication failed", "invalid password"], "check the user and the password"),
+    (&["noperm", "no permissions"], "let this ACL user run that command on those keys (a suite's are twinbench_*)"),
+    (&["'maxmemory'"], "Redis is out of memory: raise its maxmemory, or use fewer keys or a smaller payload"),
+    (&["max number of clients"], "raise the server's maxclients, or use fewer clients"),
+    (&["read only replica", "read only slave"], REPLICA),
+    (&["moved ", "moved:", "crossslot", "clusterdown", "in cluster mode"], "this is a cluster node, which holds only some keys; use a standalone server"),
+    (&["misconf"], "the server cannot save its data; check its disk"),
+    (&["db index is out of range"], "use a lower database number"),
+    (&["invalid bulk length"], "raise the server's proto-max-bulk-len, or use a smaller payload"),
+    (&["parse error", "incomplete response"], OTHER_PROTOCOL),
+];
+
+/// The server's message and, for the usual causes, what to change. Takes the `redis` crate's errors
+/// and the text of an error reply alike.
+pub(crate) fn redis_error(error: impl Display) -> Error {
+    let text = error.to_string();
+    // The crate's parser explains itself over several lines.
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    match find(ADVICE, &line) {
+        Some(advice) => explained(Store::Redis, &line, Some(advice)),
+        None => transport(Store::Redis, &line),
+    }
+}

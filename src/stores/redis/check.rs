@@ -1,0 +1,102 @@
+//! What a right reply looks like.
+
+use super::redis_error;
+use super::scanner::{Reading, Reply, ReplyKind};
+use crate::base::error::{Error, Result};
+use crate::model::Expect;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Check {
+    /// Anything but an error.
+    Any,
+    /// Neither nil nor an empty array, and with no nil inside.
+    Hit,
+    /// What `Hit` would refuse is counted as a miss.
+    HitOrMiss,
+    Elements(u64),
+    Equals(String),
+    Length(u64),
+    /// An array of `count` strings with `length` bytes each.
+    Values {
+        count: u64,
+        length: u64,
+    },
+    /// The header of `EXEC`'s reply. The transaction's own checks follow.
+    Exec(u64),
+}
+
+impl Check {
+    pub(super) fn of(expect: &Expect, payload: u64) -> Self {
+        match expect {
+            Expect::Hit => Self::Hit,
+            Expect::HitOrMiss => Self::HitOrMiss,
+            Expect::Any => Self::Any,
+            Expect::Rows(count) => Self::Elements(*count),
+            Expect::Equals(text) => Self::Equals(text.clone()),
+            Expect::Length(length) => Self::Length(*length),
+            Expect::Payload => Self::Length(payload),
+        }
+    }
+
+    #[inline]
+    pub(super) fn reading(&self) -> Reading {
+        match self {
+            Self::Equals(_) => Reading::WithText,
+            Self::Exec(_) => Reading::Opened,
+            _ => Reading::Summary,
+        }
+    }
+
+    /// Whether the reply is a miss that is allowed. A wrong reply is an error.
+    #[inline]
+    pub(super) fn is_miss(&self, reply: &Reply) -> Result<bool> {
+        let is_array_of = |count| reply.kind == ReplyKind::Array && reply.length == count;
+        let missed = || reply.nils > 0 || is_array_of(0);
+        let is_text = || matches!(reply.kind, ReplyKind::Bulk | ReplyKind::Line);
+        let right = match self {
+            _ if reply.kind == ReplyKind::Error => false,
+            Self::Any => true,
+            Self::HitOrMiss => return Ok(missed()),
+            Self::Hit => !missed(),
+            Self::Elements(count) | Self::Exec(count) => is_array_of(*count),
+            Self::Equals(text) => is_text() && reply.text == text.as_bytes(),
+            Self::Length(length) => is_text() && reply.length == *length,
+            Self::Values { count, length } => {
+                is_array_of(*count) && reply.nils == 0 && reply.bulk_bytes == count * length
+            }
+        };
+        if right {
+            Ok(false)
+        } else {
+            Err(self.refuse(reply))
+        }
+    }
+
+    #[cold]
+    fn refuse(&self, reply: &Reply) -> Error {
+        let text = String::from_utf8_lossy(&reply.text[..reply.text.len().min(500)]);
+        let Reply {
+            length,
+            nils,
+            bulk_bytes,
+            ..
+        } = reply;
+        let got = match reply.kind {
+            ReplyKind::Error => return redis_error(text),
+            ReplyKind::Nil => "nil (a miss)".to_owned(),
+            ReplyKind::Array => {
+                format!("{length} elements with {bulk_bytes} bytes and {nils} nils")
+            }
+            _ if self.reading() == Reading::WithText => format!("{text:?}"),
+            _ => format!("a value of {length} bytes"),
+        };
+        let wanted = match self {
+            Self::Any | Self::Hit | Self::HitOrMiss => "a hit".to_owned(),
+            Self::Elements(count) | Self::Exec(count) => format!("{count} elements"),
+            Self::Equals(text) => format!("{text:?}"),
+            Self::Length(length) => format!("a value of {length} bytes"),
+            Self::Values { count, length } => format!("{count} values of {length} bytes"),
+        };
+        Error::failed(format_args!("wrong reply: expected {wanted}, got {got}"))
+    }
+}

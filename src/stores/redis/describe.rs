@@ -1,0 +1,93 @@
+//! Asks a server what it is and how it is set up. What it will not tell us is left out.
+
+use std::collections::BTreeMap;
+
+use super::redis_error;
+use crate::base::error::{Error, Result};
+use crate::model::Endpoint;
+use crate::servers::Description;
+
+type Values = BTreeMap<String, String>;
+
+const UNKNOWN: &str = "unknown";
+
+/// The settings that bear on speed or durability.
+const SETTINGS: &str = "\
+    appendonly appendfsync save io-threads maxmemory maxmemory-policy maxclients hz activedefrag \
+    modules";
+
+pub(super) fn in_memory_only(settings: &Values) -> bool {
+    let is = |name, value| settings.get(name).is_some_and(|v| v == value);
+    is("appendonly", "no") && is("save", "")
+}
+
+pub(super) fn describe(endpoint: &Endpoint) -> Result<Description> {
+    let mut connection = endpoint.redis()?;
+    // A refusal is no failure, but a broken connection or a missing password is.
+    let mut ask = |words: &[&str]| match redis::cmd(words[0])
+        .arg(&words[1..])
+        .query(&mut connection)
+    {
+        Ok(value) => Ok(value),
+        Err(error) if error.code().is_some_and(|code| code != "NOAUTH") => Ok(redis::Value::Nil),
+        Err(error) => Err(redis_error(error)),
+    };
+    let info: String = redis::from_redis_value(ask(&["INFO"])?).unwrap_or_default();
+    let config = ask(&["CONFIG", "GET", "*"])?;
+    let mut settings: Values = redis::from_redis_value(config).unwrap_or_default();
+    let modules = info
+        .lines()
+        .filter_map(|line| line.strip_prefix("module:name="));
+    let mut modules: Vec<_> = modules.filter_map(|rest| rest.split(',').next()).collect();
+    if !modules.is_empty() {
+        modules.sort_unstable();
+        settings.insert("modules".to_owned(), modules.join(" "));
+    }
+    let pairs = info.lines().filter_map(|line| line.split_once(':'));
+    let info: BTreeMap<_, _> = pairs.collect();
+    let field = |name: &str| info.get(name).copied();
+
+    let refuse = |what| {
+        Err(Error::failed(format_args!(
+            "{} is {what}",
+            endpoint.address
+        )))
+    };
+    if field("cluster_enabled") == Some("1") {
+        return refuse("a cluster node, which holds only some keys: use a standalone server");
+    }
+    if field("redis_mode").or(field("server_mode")) == Some("sentinel") {
+        return refuse("a Sentinel, which holds no data: use the primary that it watches");
+    }
+    let read_only = field("role") == Some("slave") && field("slave_read_only") != Some("0");
+
+    // The others also give a `redis_version`, for old clients.
+    let products = ["Valkey", "Dragonfly", "Garnet", "Redict", "Redis"];
+    let named = |product: &'static str| {
+        field(&format!("{}_version", product.to_lowercase())).map(|version| (product, version))
+    };
+    let (product, version) =
+        (products.into_iter().find_map(named)).unwrap_or(("Redis-compatible", UNKNOWN));
+    let setting = |name: &str| settings.get(name).map(String::as_str);
+    let durability = match (
+        setting("appendonly"),
+        setting("appendfsync"),
+        setting("save"),
+    ) {
+        _ if in_memory_only(&settings) => "in memory only".to_owned(),
+        (Some("yes"), Some("always"), _) => "append-only file, synced before each reply".to_owned(),
+        (Some("yes"), Some("everysec"), _) => "append-only file, synced every second".to_owned(),
+        (Some("yes"), ..) => "append-only file, synced when the system chooses".to_owned(),
+        (Some(_), _, Some(points)) => format!("snapshots only (save {points})"),
+        _ if field("aof_enabled") == Some("1") => "append-only file; CONFIG is denied".to_owned(),
+        _ => format!("{UNKNOWN}: CONFIG is denied"),
+    };
+    Ok(Description {
+        usual: SETTINGS,
+        read_only: read_only.then_some("replica-read-only"),
+        product: product.to_owned(),
+        version: version.to_owned(),
+        durability,
+        settings,
+    })
+}

@@ -1,0 +1,144 @@
+//! Redis: its operations, their data, and the two drivers.
+
+mod advice;
+mod batch;
+mod check;
+mod connect;
+mod describe;
+mod dial;
+mod fixture;
+mod guard;
+mod ops;
+mod plan;
+mod redis_rs;
+mod scanner;
+mod script;
+mod server;
+mod settings;
+mod wire;
+
+pub(crate) use advice::redis_error;
+pub(crate) use check::Check;
+pub(crate) use dial::Session;
+pub(crate) use plan::{Keys, Member, Part, Plan, Style, Word};
+pub(crate) use server::Redis;
+
+use std::sync::Arc;
+
+use super::{Adapter, Connect, Profile};
+use crate::base::error::Result;
+use crate::load::{Blocking, Driver, Shape, Workload};
+use crate::model::{Action, Builtin, Case, DriverKind, NamedFile, Script, ServerSpec, Template};
+use crate::servers::Server;
+
+/// Pre-encoded batches on an event loop.
+pub(crate) const WIRE: DriverKind = DriverKind("wire");
+/// The `redis` crate's ordinary API.
+pub(crate) const REDIS_RS: DriverKind = DriverKind("redis-rs");
+
+impl Adapter for Redis {
+    fn builtins(&self) -> Vec<Builtin> {
+        ops::builtins()
+    }
+
+    fn profile(&self) -> &'static Profile {
+        &Profile {
+            drivers: &[WIRE, REDIS_RS],
+            multiplexing_driver: Some(WIRE),
+            clients: 50,
+            table_name: None,
+            medium: "memory",
+            capacity: 64 << 30,
+        }
+    }
+
+    fn driver(
+        &self,
+        named: Option<DriverKind>,
+        _: bool,
+        tls: bool,
+    ) -> Result<DriverKind, &'static str> {
+        Ok(if tls { REDIS_RS } else { named.unwrap_or(WIRE) })
+    }
+
+    fn parse_step(&self, line: &str) -> Result<Vec<Template>, String> {
+        script::words(line)
+    }
+
+    fn only_reads(&self, script: &Script) -> bool {
+        script.steps.iter().all(|step| guard::is_read(&step.words))
+    }
+
+    fn check_setup(&self, setup: &NamedFile, spec: &ServerSpec) -> Result<(), String> {
+        guard::check_setup(setup, spec)
+    }
+
+    fn check_op(&self, case: &Case) -> Result<(), String> {
+        guard::check_op(case)
+    }
+
+    fn open(
+        &self,
+        case: &Case,
+        server: &mut Server,
+        seed: u64,
+        closure: Option<&Connect>,
+    ) -> Result<Workload> {
+        let needs = case
+            .op
+            .members()
+            .iter()
+            .filter_map(|member| match &member.action {
+                Action::Builtin(builtin) => Some(ops::find(builtin).needs),
+                Action::Script(_) => None,
+            });
+        let strings = (closure.is_some() && case.setup.is_none()).then_some(ops::STRINGS);
+        let fixture =
+            fixture::KeyFixture::load(case, server, &Vec::from_iter(needs.chain(strings)))?;
+        Workload::new(
+            Shape::of(case),
+            Box::new(fixture),
+            closure.unwrap_or(&drivers)(case, server, seed),
+        )
+    }
+}
+
+/// Connects the clients of `case`, which send what `plan` says.
+pub(crate) fn connect(
+    case: &Case,
+    session: &Session,
+    plan: &Arc<Plan>,
+) -> Result<Vec<Box<dyn Driver>>> {
+    if case.driver == REDIS_RS {
+        let connect = |client| redis_rs::RedisRsClient::connect(session, plan, client);
+        return Ok(Blocking::all(
+            (0..case.clients).map(connect).collect::<Result<Vec<_>>>()?,
+        ));
+    }
+    let threads = case.threads.clamp(1, case.clients);
+    let connect = |thread| {
+        let clients = (thread..case.clients).step_by(threads as usize);
+        Ok(Box::new(wire::Wire::connect(session, plan, clients)?) as Box<dyn Driver>)
+    };
+    (0..threads).map(connect).collect()
+}
+
+fn drivers(case: &Case, server: &Server, seed: u64) -> Result<Vec<Box<dyn Driver>>> {
+    let (prefix, payload) = (server.prefix(), case.payload.unwrap_or_default());
+    let mix = case.op.members().iter().map(|member| match &member.action {
+        Action::Builtin(builtin) => (member.weight, ops::find(builtin).member(prefix, payload)),
+        Action::Script(script) => (member.weight, Member::of_script(script, prefix, payload)),
+    });
+    let sampler = case.distribution.over(case.keys.unwrap_or(1));
+    let session = Session {
+        endpoint: server.endpoint().clone(),
+        seed,
+        resp3: false,
+        reconnect: false,
+    };
+    connect(
+        case,
+        &session,
+        &Arc::new(Plan::new(mix.collect(), Keys { sampler, first: 1 })),
+    )
+}

@@ -1,0 +1,106 @@
+//! The `redis-rs` driver: what an application gets from the `redis` crate's ordinary API, with a
+//! thread and a blocking connection for each client.
+
+use std::sync::Arc;
+
+use redis::Value;
+
+use super::plan::{Chooser, Style};
+use super::scanner::Reply;
+use super::{Check, Plan, Session, redis_error};
+use crate::base::error::Result;
+use crate::load::{Client, Outcome};
+
+pub(super) struct RedisRsClient {
+    session: Session,
+    connection: redis::Connection,
+    plan: Arc<Plan>,
+    chooser: Chooser,
+    members: Vec<usize>,
+}
+
+impl RedisRsClient {
+    pub fn connect(session: &Session, plan: &Arc<Plan>, client: u32) -> Result<Self> {
+        crate::base::cancel::check()?;
+        Ok(Self {
+            connection: open(session)?,
+            session: session.clone(),
+            plan: Arc::clone(plan),
+            members: Vec::new(),
+            chooser: plan.chooser(session.seed, client),
+        })
+    }
+}
+
+fn open(session: &Session) -> Result<redis::Connection> {
+    let mut connection = session.endpoint.redis()?;
+    if session.resp3 {
+        redis::cmd("HELLO")
+            .arg(3)
+            .exec(&mut connection)
+            .map_err(redis_error)?;
+    }
+    Ok(connection)
+}
+
+impl Client for RedisRsClient {
+    fn members(&self) -> &[usize] {
+        &self.members
+    }
+
+    /// Building the commands is on the clock here: it is part of what the crate costs.
+    fn execute(&mut self, size: u32) -> Result<Outcome> {
+        let connection = &mut self.connection;
+        let (mut pipeline, mut checks, mut values) = (redis::pipe(), Vec::new(), Vec::new());
+        self.members.clear();
+        for operation in 0..size {
+            let (index, member) = self.chooser.next(&self.plan);
+            self.members
+                .extend((self.plan.members.len() > 1).then_some(index));
+            checks.extend(member.checks.iter().map(|check| (operation, check)));
+            for words in &member.commands {
+                let command = self.chooser.command(words);
+                if size == 1 && (member.commands.len() == 1 || member.style == Style::InTurn) {
+                    values.push(command.query(connection).map_err(redis_error)?);
+                } else {
+                    pipeline.add_command(command);
+                }
+            }
+        }
+        if !pipeline.is_empty() {
+            values = pipeline
+                .query::<Vec<Value>>(connection)
+                .map_err(redis_error)?;
+        }
+        let mut missed = Vec::new();
+        check_all(&values, &mut checks.into_iter(), &mut missed)?;
+        missed.dedup();
+        if self.session.reconnect {
+            self.connection = open(&self.session)?;
+        }
+        Ok(Outcome {
+            misses: missed.len() as u64,
+            ..Outcome::default()
+        })
+    }
+}
+
+/// Each check comes with its operation's number, which goes into `missed` for a miss.
+fn check_all<'a>(
+    values: &[Value],
+    checks: &mut impl Iterator<Item = (u32, &'a Check)>,
+    missed: &mut Vec<u32>,
+) -> Result<()> {
+    for value in values {
+        let Some((operation, check)) = checks.next() else {
+            break;
+        };
+        if check.is_miss(&Reply::of(value, check.reading()))? {
+            missed.push(operation);
+        }
+        if let (Check::Exec(_), Value::Array(replies)) = (check, value) {
+            check_all(replies, checks, missed)?;
+        }
+    }
+    Ok(())
+}

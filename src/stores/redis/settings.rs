@@ -1,0 +1,63 @@
+//! Redis's settings. All go into one file, which keeps the password off the command line.
+
+use crate::base::secret::Secret;
+use crate::servers::{Settings, listed, options};
+
+/// The directives that a throwaway server decides for itself.
+const OURS: &str = "\
+    dir logfile pidfile aclfile daemonize supervised syslog-* \
+    port bind bind-source-addr protected-mode unixsocket* tls-* rdma-* \
+    requirepass user rename-command masterauth masteruser primaryauth primaryuser \
+    replicaof slaveof min-replicas-* min-slaves-* cluster-* sentinel";
+
+impl Settings {
+    pub(super) fn read_redis(&mut self, config: &str, args: &[String]) {
+        for line in config.lines().map(str::trim) {
+            if !line.is_empty() && !line.starts_with('#') {
+                self.add_directive(line);
+            }
+        }
+        for option in options(args) {
+            // "--name value" in one argument, or "--name=value", is taken as meant.
+            let first = option[0].trim_start_matches('-');
+            let (name, attached) = first.split_once([' ', '=']).unwrap_or((first, ""));
+            let mut line = format!("{name} {}", attached.replace(['\n', '\r'], " "));
+            for value in &option[1..] {
+                line += &format!(" {}", quoted(value));
+            }
+            if name.eq_ignore_ascii_case("save") {
+                // Save points add up, where every other setting is replaced by a later one.
+                self.add_directive("save \"\"");
+                if line.trim() == name {
+                    continue;
+                }
+            }
+            self.add_directive(&line);
+        }
+    }
+
+    fn add_directive(&mut self, line: &str) {
+        let (name, value) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        let name = name.replace(['"', '\''], "").to_ascii_lowercase();
+        let value = value.trim().to_owned();
+        if name == "include" {
+            self.includes.push(value);
+        } else if listed(OURS, &name) {
+            self.overridden.insert(name);
+        } else {
+            self.lines.push(format!("{name} {value}"));
+            self.changed.insert(name, value);
+        }
+    }
+
+    /// The whole config file of a server that keeps its data in its working folder.
+    pub fn redis_config(&self, bind: &str, port: u16, password: &Secret) -> String {
+        let (lines, password) = (self.lines.join("\n"), password.reveal());
+        format!("save \"\"\n{lines}\nbind {bind}\nport {port}\nrequirepass {password}\n")
+    }
+}
+
+fn quoted(value: &str) -> String {
+    let escaped = value.replace('\\', "\\\\").replace('"', "\\\"");
+    format!("\"{}\"", escaped.replace('\n', "\\n"))
+}

@@ -1,0 +1,80 @@
+//! A suite after validation, and the choice of its cases by a filter.
+
+use std::time::Duration;
+
+use regex::Regex;
+
+use crate::base::error::{Error, Result};
+use crate::model::Case;
+use crate::stores::Closure;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Suite {
+    /// A built-in's name, or the path as it was given.
+    pub name: String,
+    pub timing: Timing,
+    /// In the file's order, so that a group's cases are together.
+    pub cases: Vec<Case>,
+    pub comparisons: Vec<Comparison>,
+    /// The closures that its cases may name.
+    pub closures: Vec<Closure>,
+}
+
+impl Suite {
+    /// The cases, then both sides of each comparison.
+    pub fn all_cases(&self) -> impl Iterator<Item = &Case> {
+        let sides = self.comparisons.iter().flat_map(|it| &it.sides);
+        self.cases.iter().chain(sides)
+    }
+
+    /// The cases' ids, then the comparisons'.
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        let cases = self.cases.iter().map(|case| case.id.as_str());
+        cases.chain(self.comparisons.iter().map(|it| it.id.as_str()))
+    }
+
+    /// Keeps the cases and comparisons whose ids match. It is an error if none does.
+    pub fn select(&mut self, filter: Option<&Regex>) -> Result<()> {
+        let Some(filter) = filter else { return Ok(()) };
+        if !self.ids().any(|id| filter.is_match(id)) {
+            let mut groups: Vec<_> = self.ids().filter_map(|id| id.split('/').next()).collect();
+            groups.dedup();
+            return Err(Error::usage(format_args!(
+                "the filter \"{filter}\" matches no case of the suite {}, whose groups are {}",
+                self.name,
+                groups.join(", ")
+            )));
+        }
+        self.cases.retain(|case| filter.is_match(&case.id));
+        self.comparisons.retain(|it| filter.is_match(&it.id));
+        Ok(())
+    }
+}
+
+/// The suite's `[measure]` table. Criterion's own flags beat it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Timing {
+    pub warm_up: Duration,
+    /// For all of a case's samples together.
+    pub time: Duration,
+    pub samples: usize,
+    /// Criterion's bootstrap resamples.
+    pub resamples: usize,
+    /// Whether Criterion draws its pages.
+    pub plots: bool,
+    /// Pairs of fresh servers for the comparisons.
+    pub compare_blocks: u32,
+    /// The time that each side of a comparison gets in each block.
+    pub compare_time: Duration,
+}
+
+/// A case for each store, whose ratio is wanted.
+#[derive(Clone, Debug)]
+pub(crate) struct Comparison {
+    pub id: String,
+    pub rung: String,
+    pub note: String,
+    pub work: String,
+    /// In the order of [`crate::model::Store::ALL`].
+    pub sides: [Case; 2],
+}
