@@ -9,7 +9,7 @@ use crate::base::console;
 use crate::base::error::{Context, Result, panic_text};
 use crate::base::secret::Secret;
 use crate::load::{self, Blocking, Draws, Outcome};
-use crate::model::{Case, NamedFile, Store};
+use crate::model::{Case, Content, SetupScript, Store};
 use crate::servers::Server;
 use crate::stores::Closure;
 use crate::suite::Options;
@@ -110,13 +110,10 @@ impl Bench {
 
     fn setup(mut self, store: Store, script: &str) -> Self {
         let name = format!("{}_setup", store.name());
-        self.options.setups.push((
-            store,
-            NamedFile {
-                name,
-                text: script.to_owned(),
-            },
-        ));
+        let script = SetupScript::new(name, Content::Text(script.as_bytes().into()));
+        self.options
+            .setups
+            .push((store, script.expect("memory can be read")));
         self
     }
 

@@ -1,9 +1,10 @@
 //! Hands out batches to one thread's clients, and tallies what they did.
 
 use std::sync::{Mutex, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use super::schedule::{Schedule, Ticket};
+use super::schedule::Schedule;
+use super::stop::Ticket;
 use super::{Outcome, Tally};
 
 pub(crate) struct Dispatcher<'a> {
@@ -16,7 +17,7 @@ pub(crate) struct Dispatcher<'a> {
 impl Dispatcher<'_> {
     /// A client's first batch, or `None` when there is no more to send.
     pub fn first(&self) -> Option<Ticket> {
-        self.schedule.issue(0, Instant::now())
+        self.schedule.issue(None, Instant::now())
     }
 
     /// Tallies a finished batch that was written at `sent`, and gives its client the next one.
@@ -32,7 +33,7 @@ impl Dispatcher<'_> {
         let now = self.add(outcome, |tally, now| {
             tally.record(done.size, now - done.due.unwrap_or(sent), members)
         });
-        self.schedule.issue(done.round.saturating_add(1), now)
+        self.schedule.issue(Some(done), now)
     }
 
     /// Tallies work that ended now and belongs to batches that are already counted.
@@ -47,6 +48,18 @@ impl Dispatcher<'_> {
         tally.outcome += outcome;
         record(&mut tally, now);
         now
+    }
+
+    /// At a fixed rate, whether a batch that waits to be due is not to be sent after all. A driver
+    /// asks before it sends. This takes `patience` unless the answer is yes.
+    pub fn withdraws(&self, ticket: Ticket, patience: Duration) -> bool {
+        match &self.schedule.pacer {
+            Some(pacer) if ticket.is_spare => pacer.withdraws(ticket, patience),
+            _ => {
+                std::thread::sleep(patience);
+                false
+            }
+        }
     }
 
     /// Whether a client failed or the run was cancelled. A driver that waits checks this.

@@ -14,13 +14,19 @@ const ALPHABET: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwx
 pub(crate) struct Draws {
     rng: Rng,
     keys: Sampler,
+    /// The member of the mix to choose every time, as a ticket may ask.
+    pub only_member: Option<usize>,
 }
 
 impl Draws {
     pub fn new(seed: u64, client: u32, keys: Sampler) -> Self {
         let stream = u64::from(client).wrapping_mul(0xd1b5_4a32_d192_ed03);
         let rng = Rng::seed_from_u64(seed ^ stream);
-        Self { rng, keys }
+        Self {
+            rng,
+            keys,
+            only_member: None,
+        }
     }
 
     /// A key's number, counted from zero.
@@ -39,6 +45,9 @@ impl Draws {
     pub fn member(&mut self, weights: &[u32]) -> usize {
         if weights.len() == 1 {
             return 0;
+        }
+        if let Some(member) = self.only_member {
+            return member;
         }
         let total: u64 = weights.iter().copied().map(u64::from).sum();
         let point = self.rng.random_range(0..total);

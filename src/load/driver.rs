@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::{Dispatcher, Outcome};
+use super::{Dispatcher, Outcome, Ticket};
 use crate::base::cancel;
 use crate::base::error::Result;
 
@@ -14,8 +14,8 @@ pub(crate) trait Driver: Send {
 
 /// A client whose calls block, so that it needs a thread of its own.
 pub(crate) trait Client: Send {
-    /// Draws keys and builds a batch of `size` operations. Not part of the batch's latency.
-    fn prepare(&mut self, _size: u32) {}
+    /// Draws keys and builds the batch. Not part of the batch's latency.
+    fn prepare(&mut self, _ticket: Ticket) {}
 
     /// Sends the batch, then reads and checks every reply.
     fn execute(&mut self, size: u32) -> Result<Outcome>;
@@ -46,15 +46,9 @@ impl<C: Client> Driver for Blocking<C> {
     fn drive(&mut self, dispatcher: &mut Dispatcher) -> Result<()> {
         let mut next = dispatcher.first();
         while let Some(ticket) = next {
-            self.0.prepare(ticket.size);
-            while let Some(wait) = ticket
-                .due
-                .and_then(|due| due.checked_duration_since(Instant::now()))
-            {
-                if dispatcher.aborted() {
-                    return Ok(());
-                }
-                std::thread::sleep(wait.min(cancel::POLL));
+            self.0.prepare(ticket);
+            if !await_turn(dispatcher, ticket) {
+                break;
             }
             let sent = Instant::now();
             let outcome = self.0.execute(ticket.size)?;
@@ -64,6 +58,20 @@ impl<C: Client> Driver for Blocking<C> {
             dispatcher.add_work(outcome);
         }
         Ok(())
+    }
+}
+
+/// Waits until the batch is due, and says whether to send it.
+fn await_turn(dispatcher: &Dispatcher, ticket: Ticket) -> bool {
+    let Some(due) = ticket.due else { return true };
+    loop {
+        let wait = due.saturating_duration_since(Instant::now());
+        if dispatcher.withdraws(ticket, wait.min(cancel::POLL)) || dispatcher.aborted() {
+            return false;
+        }
+        if Instant::now() >= due {
+            return true;
+        }
     }
 }
 

@@ -8,7 +8,9 @@ mod distribution;
 mod draws;
 mod driver;
 mod latencies;
+mod pacer;
 mod schedule;
+mod stop;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -19,6 +21,6 @@ pub(crate) use distribution::{Rng, Sampler};
 pub(crate) use draws::{Draws, filler};
 pub(crate) use driver::{Blocking, Client, Driver, Fixture, NoFixture};
 pub(crate) use latencies::Latencies;
-pub(crate) use schedule::{MIN_ROUNDS, Shape, Stop, Ticket};
+pub(crate) use stop::{MIN_ROUNDS, Shape, Stop, Ticket};
 pub(crate) use tally::{Outcome, Sample, Tally};
 pub(crate) use workload::Workload;

@@ -149,3 +149,43 @@ fn tallies_that_travelled_as_json_merge_to_the_tally_of_all() {
     );
     assert_eq!(merged.members[2].count(), 10);
 }
+
+#[test]
+fn a_stall_just_before_a_samples_end_is_charged_to_all_that_fall_due_in_it() {
+    // The 41st of 50 requests freezes the server for 400 ms, in which 50 fall due.
+    let (server, calls) = (
+        Arc::new(std::sync::Mutex::new(())),
+        Arc::new(AtomicU64::new(0)),
+    );
+    let mut workload = workload((50, 1, Some(125)), NoFixture, move |_| {
+        let _busy = server.lock().unwrap();
+        if calls.fetch_add(1, SeqCst) == 40 {
+            std::thread::sleep(Duration::from_millis(400));
+        }
+        Ok(())
+    });
+    let stop = Stop {
+        min_rounds: MIN_ROUNDS,
+        ..Stop::exactly(50)
+    };
+    let mut both = workload.run(stop).unwrap();
+    both.merge(&workload.run(stop).unwrap());
+    let delayed = both
+        .tally
+        .latencies
+        .buckets()
+        .into_iter()
+        .filter(|(nanos, _)| *nanos > 40_000_000);
+    assert!(delayed.map(|(_, count)| count).sum::<u64>() >= 45);
+}
+
+#[test]
+fn at_a_low_rate_a_sample_does_not_wait_for_every_client() {
+    let mut workload = workload((500, 1, Some(10)), NoFixture, |_| Ok(()));
+    let operations = workload
+        .run(Stop::at_least(Duration::ZERO))
+        .unwrap()
+        .tally
+        .operations;
+    assert!((4..500).contains(&operations), "{operations}");
+}

@@ -75,7 +75,7 @@ fn of_work(case: &Case) -> Settings {
     let threshold = format!("{:.1}%", case.threshold * 100.0);
     settings.insert(format!("{group}: threshold"), threshold);
     if let Some(setup) = &case.setup {
-        settings.insert(format!("{group}: setup"), secret::scrub(&setup.text));
+        settings.insert(format!("{group}: setup"), secret::scrub(&setup.outline()));
     }
     if let Body::Mix(members) = &case.op.body {
         for member in members {

@@ -130,6 +130,10 @@ impl LocalSide {
                 prepared.deferred.push(case.id.clone());
             }
         }
+        if first.setup.is_some() && prepared.failed.is_empty() {
+            targets.primary_mut().describe_again()?;
+            prepared.server = targets.primary().info().clone();
+        }
         let snapshot = Rc::new(targets.into_snapshots()?);
         for case in cases {
             self.snapshots.insert(case.id, Rc::clone(&snapshot));

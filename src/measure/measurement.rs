@@ -38,6 +38,9 @@ impl Measurement {
             ),
             _ => stores::adapter(case.store()).open(case, server, seed, connect),
         }?;
+        if case.setup.is_some() {
+            server.describe_again()?;
+        }
         let used = Cores {
             clients: if cores.is_empty() {
                 cores::allowed()

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::record::Axis;
-use super::{Body, Distribution, NamedFile, Op, ServerSpec, Store};
+use super::{Body, Distribution, Op, ServerSpec, SetupScript, Store, Thresholds};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Case {
@@ -27,9 +27,10 @@ pub(crate) struct Case {
     pub tables: u32,
     pub distribution: Distribution,
     /// The user's script that creates and fills their own data.
-    pub setup: Option<NamedFile>,
-    /// The gate's threshold: 0.05 is 5%.
+    pub setup: Option<SetupScript>,
+    /// The gate's threshold for time: 0.05 is 5%.
     pub threshold: f64,
+    pub judged: Thresholds,
     /// The group's own measuring time, in place of the suite's.
     pub time: Option<Duration>,
     /// The fewest operations to measure, however long they take.
@@ -60,6 +61,7 @@ impl Case {
             distribution: Distribution::Uniform,
             setup: None,
             threshold: 0.0,
+            judged: Thresholds::new(),
             time: None,
             min_operations: None,
             targets,

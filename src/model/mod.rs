@@ -4,14 +4,20 @@
 mod case;
 mod distribution;
 mod endpoint;
+mod inspection;
 mod op;
 pub(crate) mod record;
+mod setup;
 mod spec;
 mod store;
+mod thresholds;
 
 pub(crate) use case::{Case, DriverKind};
 pub(crate) use distribution::Distribution;
 pub(crate) use endpoint::{Address, Endpoint, Tls};
+pub(crate) use inspection::*;
 pub(crate) use op::*;
+pub(crate) use setup::*;
 pub(crate) use spec::{NamedFile, ServerSpec, Source};
 pub(crate) use store::Store;
+pub(crate) use thresholds::{MetricKind, Thresholds};

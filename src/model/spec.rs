@@ -18,6 +18,11 @@ pub(crate) struct ServerSpec {
     pub any_version: bool,
     /// The longest wait for one reply.
     pub timeout: Duration,
+    /// Whether the server at a `url` may be changed freely.
+    pub disposable: bool,
+    /// The digest of the set-up script that it is for. What a script makes or sets on a throwaway
+    /// server thus reaches no case that has another script, or none.
+    pub data: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -42,6 +47,8 @@ impl ServerSpec {
             args: Vec::new(),
             config: None,
             any_version: false,
+            disposable: false,
+            data: None,
             timeout: Self::DEFAULT_TIMEOUT,
         }
     }

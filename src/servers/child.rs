@@ -90,6 +90,16 @@ impl Child {
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
+    /// Stops it and whatever it started, or lets them go on.
+    pub fn set_paused(&mut self, paused: bool) -> Result<()> {
+        // After its end the group's id may be another's.
+        if let Some(how) = self.ended() {
+            return Err(Error::failed(format_args!("it ended with {how}")));
+        }
+        let signal = if paused { Signal::STOP } else { Signal::CONT };
+        kill_process_group(Pid::from_child(&self.process), signal).context("pausing the server")
+    }
+
     fn kill_group(&self) {
         let _ = kill_process_group(Pid::from_child(&self.process), Signal::KILL);
     }

@@ -41,6 +41,7 @@ impl ExternalServer {
             endpoint,
             backend,
             pinned_to: None,
+            changed: Vec::new(),
             ownership: Ownership::External(Box::new(self)),
         })
     }

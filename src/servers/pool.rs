@@ -95,6 +95,11 @@ impl Pool {
         Ok(self.way(spec)?.provider())
     }
 
+    /// Stops these servers, so that the next `get` starts others.
+    pub fn stop(&mut self, specs: &[ServerSpec]) {
+        self.running.remove(specs);
+    }
+
     /// After a case failed: discards its throwaway server, so that the next `get` starts another,
     /// and adds the end of its log to `error` if it had died.
     pub fn discard(&mut self, spec: &[ServerSpec], error: Error) -> Error {

@@ -78,6 +78,10 @@ impl Running for Process {
         cores::pin(Some(CpuClock::of(self.child.pid()).pid), core);
     }
 
+    fn set_paused(&mut self, paused: bool) -> Result<()> {
+        self.child.set_paused(paused)
+    }
+
     fn ended(&mut self) -> Option<String> {
         self.child.ended()
     }

@@ -27,6 +27,8 @@ pub(super) trait Running: Send + Sync {
     fn pid(&self) -> Option<u32>;
     /// Keeps at least its main thread on `core`, where that is allowed.
     fn pin_to(&self, core: usize);
+    /// Stops all of its threads, or lets them go on.
+    fn set_paused(&mut self, paused: bool) -> Result<()>;
     /// How it ended, if it has.
     fn ended(&mut self) -> Option<String>;
     /// At least the last lines of its output.

@@ -1,8 +1,8 @@
 //! A server that answers.
 
-use super::Backend;
 use super::running::{self, Running};
-use crate::base::error::Error;
+use super::{Backend, describe};
+use crate::base::error::{Error, Result};
 use crate::base::machine::CpuClock;
 use crate::base::secret::Secret;
 use crate::model::record::{self, Provider};
@@ -16,6 +16,8 @@ pub(crate) struct Server {
     pub(super) info: record::Server,
     pub(super) ownership: Ownership,
     pub(super) pinned_to: Option<usize>,
+    /// The names of the settings to record besides the usual ones.
+    pub(super) changed: Vec<String>,
 }
 
 /// What has to be undone when a server is dropped.
@@ -76,6 +78,44 @@ impl Server {
 
     pub fn pinned_to(&self) -> Option<usize> {
         self.pinned_to
+    }
+
+    /// Asks it again for its settings, which a set-up script may have changed, and records those too.
+    pub fn describe_again(&mut self) -> Result<()> {
+        let description = describe::ask(self.backend, &self.endpoint)?;
+        let record::Server {
+            provider,
+            source,
+            network,
+            warnings,
+            ..
+        } = self.info.clone();
+        let origin = describe::Origin {
+            provider,
+            source,
+            network,
+            warnings,
+        };
+        self.info = description.into_record(self.spec.store, origin, &self.changed);
+        Ok(())
+    }
+
+    /// Adds to the settings that its record holds, from the next description on.
+    pub fn record_settings(&mut self, names: impl IntoIterator<Item = String>) {
+        self.changed.extend(names);
+    }
+
+    /// Makes `name` the database of every later connection.
+    pub fn use_database(&mut self, name: String) {
+        self.endpoint.database = Some(name);
+    }
+
+    /// Stops a throwaway server from running at all, or lets it go on.
+    pub fn set_paused(&mut self, paused: bool) -> Result<()> {
+        match &mut self.ownership {
+            Ownership::Throwaway(running) => running.set_paused(paused),
+            Ownership::External(_) => Err(Error::failed("only a throwaway server can be paused")),
+        }
     }
 
     /// Whether the server may still be writing to disk after it has answered a write.

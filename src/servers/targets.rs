@@ -27,6 +27,12 @@ impl Targets {
         self.0.iter().map(Server::cpu_clock).collect()
     }
 
+    pub fn set_paused(&mut self, paused: bool) -> Result<()> {
+        self.0
+            .iter_mut()
+            .try_for_each(|server| server.set_paused(paused))
+    }
+
     /// Adds to `error` the end of the log of each server that has died.
     pub fn explain(&mut self, error: Error) -> Error {
         self.0

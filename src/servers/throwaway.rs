@@ -61,6 +61,7 @@ pub(super) fn start(
             info: description.into_record(spec.store, launched.origin, &settings.changed()),
             backend,
             pinned_to: None,
+            changed: settings.changed(),
             ownership: Ownership::Throwaway(launched.running),
         });
     }

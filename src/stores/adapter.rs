@@ -1,9 +1,12 @@
 //! What a store supplies so that suites can name it and cases can run on it.
 
 use super::closure::Connect;
+use super::{Counter, CounterReader};
 use crate::base::error::Result;
 use crate::load::Workload;
-use crate::model::{Builtin, Case, DriverKind, NamedFile, Script, ServerSpec, Template};
+use crate::model::{
+    Builtin, Case, DriverKind, Endpoint, Inspection, Script, ServerSpec, SetupScript, Template,
+};
 use crate::servers::{Backend, Server};
 
 pub(crate) trait Adapter: Backend {
@@ -27,7 +30,7 @@ pub(crate) trait Adapter: Backend {
     fn only_reads(&self, script: &Script) -> bool;
 
     /// Refuses a set-up script that cannot be loaded, or that could harm the user's own server.
-    fn check_setup(&self, setup: &NamedFile, spec: &ServerSpec) -> Result<(), String>;
+    fn check_setup(&self, setup: &SetupScript, spec: &ServerSpec) -> Result<(), String>;
 
     /// Refuses an operation that cannot run, or that could harm the user's own server.
     fn check_op(&self, case: &Case) -> Result<(), String>;
@@ -37,6 +40,22 @@ pub(crate) trait Adapter: Backend {
     fn seed(&self, _case: &Case, _server: &mut Server) -> Result<()> {
         Ok(())
     }
+
+    /// Whether a throwaway server is unfit for any other case after this one.
+    fn spoils_server(&self, _case: &Case) -> bool {
+        false
+    }
+
+    /// Removes everything whose name begins with `prefix`, and says how many things that was.
+    fn remove_leftovers(&self, endpoint: &Endpoint, prefix: &str) -> Result<u64>;
+
+    /// From the most telling to the least.
+    fn counters(&self) -> &'static [Counter];
+
+    fn counter_reader(&self, server: &Server) -> Result<Box<dyn CounterReader>>;
+
+    /// Looks at each statement of a case that is open and has not run yet, and changes nothing.
+    fn inspect(&self, case: &Case, server: &Server, seed: u64) -> Result<Vec<Inspection>>;
 
     /// Loads the case's data and connects its clients, through `closure` if it has one. `seed`
     /// decides their keys and bytes; a new workload on data that an earlier one wrote needs a new

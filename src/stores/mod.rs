@@ -2,6 +2,7 @@
 
 mod adapter;
 mod closure;
+mod counter;
 pub(crate) mod mysql;
 pub(crate) mod redis;
 mod template;
@@ -10,6 +11,7 @@ mod tests;
 
 pub(crate) use adapter::{Adapter, Profile};
 pub(crate) use closure::{Closure, Connect};
+pub(crate) use counter::{Counter, CounterReader};
 pub(crate) use template::template;
 
 use crate::model::record::Provider;

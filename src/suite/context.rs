@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::catalog::Catalog;
 use super::document::Document;
+use super::judging::Judging;
 use super::node::{Node, TomlTable};
 use super::{Options, limits, servers};
 use crate::base::error::Result;
@@ -11,13 +12,11 @@ use crate::base::text::fold;
 use crate::base::units::Bytes;
 use crate::model::{ServerSpec, Source, Store};
 
-const DEFAULT_THRESHOLD: f64 = 0.05;
-
 /// What the parts of a suite share while it is read.
 pub(super) struct Reader<'a> {
     pub catalog: Catalog<'a>,
     pub document: &'a Document,
-    pub threshold: f64,
+    pub judging: Judging,
     pub options: &'a Options,
     /// As the file gives them, in the order of [`Store::ALL`].
     pub servers: Vec<ServerSpec>,
@@ -31,11 +30,11 @@ pub(super) struct Reader<'a> {
 impl<'a> Reader<'a> {
     pub fn new(document: &'a Document, root: &TomlTable<'a>, options: &'a Options) -> Result<Self> {
         let servers = Store::ALL.map(|it| servers::read(it, root.get(it.name())));
-        let threshold = root.read("threshold", Node::percent)?;
+
         Ok(Self {
             catalog: Catalog::read(root.get("op"), &options.closures)?,
             document,
-            threshold: threshold.unwrap_or(DEFAULT_THRESHOLD),
+            judging: Judging::default().with(root)?,
             options,
             servers: servers.into_iter().collect::<Result<_>>()?,
             claimed: HashMap::new(),
@@ -65,7 +64,7 @@ impl<'a> Reader<'a> {
         }
         let limit = Bytes(limits::HELD_BYTES);
         Err(format!(
-            "the set-up scripts and option files, counted once a case, are past the limit of {limit}"
+            "the option files, counted once a case, are past the limit of {limit}"
         ))
     }
 

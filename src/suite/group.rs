@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use super::catalog::{Found, Setting};
 use super::context::Reader;
+use super::judging::Judging;
 use super::limits;
 use super::node::{Node, TomlTable};
 use crate::base::error::Result;
 use crate::model::record::Axis;
 use crate::model::{
-    Body, Case, Dataset, Distribution, DriverKind, NamedFile, ServerSpec, Source, Store,
+    Body, Case, Dataset, Distribution, DriverKind, ServerSpec, SetupScript, Source, Store,
 };
 use crate::stores::{self, Adapter};
 
@@ -46,8 +47,8 @@ struct Group<'a, 't> {
     table: &'t TomlTable<'a>,
     adapter: &'static dyn Adapter,
     server: ServerSpec,
-    setup: Option<NamedFile>,
-    threshold: f64,
+    setup: Option<SetupScript>,
+    judging: Judging,
     /// The axes that are written as lists.
     lists: Vec<Axis>,
 }
@@ -58,28 +59,30 @@ pub(super) fn cases<'a>(
     name: &'a str,
     store: Store,
     table: &TomlTable<'a>,
-    setup: Option<NamedFile>,
+    setup: Option<SetupScript>,
 ) -> Result<Vec<Case>> {
     let is_list = |axis: &Axis| table.get(axis.name()).is_some_and(Node::is_list);
-    let threshold = table.read("threshold", Node::percent)?;
+    let setup = table.read("setup", Node::setup)?.or(setup);
+    let mut server = reader.server(store, table)?;
+    server.data = setup.as_ref().map(|it| it.digest.clone());
     let adapter = stores::adapter(store);
     let group = Group {
         adapter,
         name,
         table,
-        server: reader.server(store, table)?,
-        setup: table.read("setup", Node::file)?.or(setup),
-        threshold: threshold.unwrap_or(reader.threshold),
+        server,
+        setup,
+        judging: reader.judging.with(table)?,
         lists: Axis::ALL.into_iter().filter(is_list).collect(),
     };
-    let script = group.setup.as_ref().map_or("", |setup| setup.text.as_str());
+
     if let Some(setup) = &group.setup {
         let refuse = |why| {
             table
                 .get("setup")
                 .map_or(table.error(&why), |it| it.error(&why))
         };
-        if setup.text.trim().is_empty() {
+        if setup.is_blank {
             return Err(refuse(format!("the set-up script {} is empty", setup.name)));
         }
         adapter.check_setup(setup, &group.server).map_err(refuse)?;
@@ -87,8 +90,9 @@ pub(super) fn cases<'a>(
     let setting = Setting {
         store,
         has_setup: group.setup.is_some(),
-        setup_has_keys: script.contains("${key"),
-        setup_has_payload: adapter.profile().table_name.is_none() && script.contains("${payload}"),
+        setup_has_keys: group.setup.as_ref().is_some_and(|it| it.uses_keys),
+        setup_has_payload: adapter.profile().table_name.is_none()
+            && group.setup.as_ref().is_some_and(|it| it.uses_payload),
         has_tables: table.get("tables").or(table.get("rows")).is_some(),
     };
     let names = match (table.get("op"), table.get("ops")) {
@@ -101,7 +105,7 @@ pub(super) fn cases<'a>(
 
     // Each case holds its own copy.
     let config = group.server.config.as_ref().map_or(0, |it| it.text.len());
-    let text = (script.len() + config).saturating_mul(names.len() * points.len());
+    let text = config.saturating_mul(names.len() * points.len());
     reader.hold(text).map_err(|why| table.error(why))?;
 
     let mut ops: Vec<Found> = Vec::new();
@@ -259,7 +263,8 @@ impl Group<'_, '_> {
             tables: tables as u32,
             distribution: distribution.unwrap_or(found.needs.distribution),
             setup: self.setup.clone(),
-            threshold: self.threshold,
+            threshold: self.judging.time(),
+            judged: self.judging.thresholds(),
             time: table.read("time", Node::duration)?,
             min_operations: count("operations", limits::OPERATIONS)?,
             targets: vec![self.server.clone()],

@@ -5,6 +5,7 @@ mod compare;
 mod context;
 mod document;
 mod group;
+mod judging;
 mod limits;
 mod node;
 mod reader;
@@ -20,7 +21,7 @@ use std::path::Path;
 
 use crate::base::error::{Error, Result};
 use crate::base::text::advice;
-use crate::model::{NamedFile, Source, Store};
+use crate::model::{SetupScript, Source, Store};
 use crate::stores::Closure;
 use document::Document;
 
@@ -83,7 +84,7 @@ pub(crate) struct Options {
     /// The closures that the bench target registered, which groups may name in `ops`.
     pub closures: Vec<Closure>,
     /// The set-up scripts for the closures that no group names.
-    pub setups: Vec<(Store, NamedFile)>,
+    pub setups: Vec<(Store, SetupScript)>,
     /// Holds a built-in suite to its server versions, as the gate must.
     pub exact_versions: bool,
 }

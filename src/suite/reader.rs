@@ -10,10 +10,18 @@ use super::{Options, Suite, Timing, compare, limits};
 use crate::base::console;
 use crate::base::error::{Error, Result};
 use crate::base::text::{fold, same};
-use crate::model::{Case, NamedFile, ServerSpec, Source, Store};
+use crate::model::{Case, ServerSpec, SetupScript, Source, Store};
 use crate::stores::Closure;
 
-const KEYS: [&str; 6] = ["threshold", "measure", "op", "group", "rung", "compare"];
+const KEYS: [&str; 7] = [
+    "threshold",
+    "judge",
+    "measure",
+    "op",
+    "group",
+    "rung",
+    "compare",
+];
 
 pub(super) fn read(document: &Document, options: &Options) -> Result<Suite> {
     let parsed = document.parse()?;
@@ -62,9 +70,9 @@ impl<'a> Reader<'a> {
     fn group(
         &mut self,
         node: Node<'a>,
-        setups: Option<&[(Store, NamedFile)]>,
+        setups: Option<&[(Store, SetupScript)]>,
     ) -> Result<Vec<Case>> {
-        let own = ["name", "store", "threshold", "time", "operations"];
+        let own = ["name", "store", "threshold", "judge", "time", "operations"];
         let keys = [&own, &WORK_KEYS[..]].concat();
         let table = node.table()?.only(&keys, "in a group")?;
         let named = table.require("name", "a group")?;

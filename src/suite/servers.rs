@@ -8,8 +8,15 @@ use crate::base::error::{Error, Result};
 use crate::model::{ServerSpec, Source, Store};
 use crate::stores;
 
-const KEYS: [&str; 7] = [
-    "version", "image", "binary", "url", "args", "config", "timeout",
+const KEYS: [&str; 8] = [
+    "version",
+    "image",
+    "binary",
+    "url",
+    "args",
+    "config",
+    "timeout",
+    "disposable",
 ];
 const WAYS: [&str; 4] = ["version", "image", "binary", "url"];
 
@@ -32,6 +39,7 @@ pub(super) fn read(store: Store, node: Option<Node>) -> Result<ServerSpec> {
     spec.timeout = table
         .read("timeout", Node::duration)?
         .unwrap_or(spec.timeout);
+    spec.disposable = table.read("disposable", Node::flag)?.unwrap_or(false);
     adjust(&mut spec, &table)?;
     Ok(spec)
 }

@@ -182,10 +182,11 @@ fn closures_that_no_group_names_get_groups_of_their_own() {
     assert!(suite.ids().eq(["rust_redis/cache", "rust_mysql/load"]));
     assert_eq!((suite.cases[1].clients, suite.cases[1].tables), (4, 1));
 
-    let (name, text) = ("schema.sql".into(), "CREATE TABLE t (id INT)".into());
-    options
-        .setups
-        .push((Store::Mysql, NamedFile { name, text }));
+    let text = crate::model::Content::Text(b"CREATE TABLE t (id INT)"[..].into());
+    options.setups.push((
+        Store::Mysql,
+        SetupScript::new("schema.sql".into(), text).unwrap(),
+    ));
     let suite = read_with(&group("redis", "op = 'cache'\nclients = [2]"), &options).unwrap();
     assert!(suite.ids().eq(["g/cache/2", "rust/load"]));
     assert!(suite.cases[1].setup.is_some() && suite.cases[1].tables == 0);
@@ -347,4 +348,29 @@ proptest! {
         prop_assert_eq!(endpoint.address.to_string(), "h:7");
         prop_assert_eq!(endpoint.password.as_ref().map(|it| it.reveal()), Some(password.as_str()));
     }
+}
+
+#[test]
+fn a_group_inherits_what_is_judged_and_work_follows_the_threshold_of_time() {
+    use crate::model::MetricKind::{Cpu, P99, Time, Work};
+    let judged = |top: &str, own: &str| {
+        let text = format!("{top}\n{}", group("redis", &format!("op = 'get'\n{own}")));
+        Vec::from_iter(read(&text).cases.remove(0).judged)
+    };
+    assert_eq!(
+        judged("", ""),
+        [(Time, 0.05), (Cpu, 0.05), (P99, 0.25), (Work, 0.1)]
+    );
+    assert_eq!(
+        judged("threshold = { p99 = '30%' }", "threshold = '20%'"),
+        [(Time, 0.2), (Cpu, 0.2), (P99, 0.3), (Work, 0.4)]
+    );
+    assert_eq!(
+        judged("judge = ['time']", "threshold.work = '1%'"),
+        [(Time, 0.05)]
+    );
+    assert_eq!(
+        judged("judge = 'time'", "judge = 'work'\nthreshold.work = '1%'"),
+        [(Work, 0.01)]
+    );
 }

@@ -16,7 +16,8 @@ use crate::base::error::{Error, ErrorKind, Result, panic_text};
 use crate::base::{cancel, console};
 use crate::measure::Measurement;
 use crate::model::record::{self, Axis};
-use crate::model::{Action, Body, Case};
+use crate::model::{Action, Body, Case, Source};
+use crate::stores;
 
 impl Run<'_> {
     pub(super) fn groups(&mut self, criterion: &mut Criterion) {
@@ -44,6 +45,8 @@ impl Run<'_> {
         }
         let mut result = record::Case::describe(case);
         let mut sampler = None;
+        let spoils_server = stores::adapter(case.store()).spoils_server(case)
+            && !matches!(case.server().source, Source::Url(_));
         let measured = self.through_criterion(group, case, &mut result, &mut sampler);
         match (measured, sampler) {
             (Err(error), _) if error.kind() == ErrorKind::Cancelled || cancel::requested() => {
@@ -56,7 +59,7 @@ impl Run<'_> {
                 result.fail(&error);
             }
             (Ok(()), Some(sampler)) => {
-                if let Err(error) = sampler.finish(&mut result) {
+                if let Err(error) = sampler.finish(&mut result, spoils_server) {
                     result
                         .warnings
                         .push(self.pool.discard(&case.targets, error).to_string());
@@ -64,6 +67,9 @@ impl Run<'_> {
                 result.criterion_page = self.page(case);
             }
             (Ok(()), None) => {}
+        }
+        if spoils_server {
+            self.pool.stop(&case.targets);
         }
         result.rerun = self.rerun(&case.id);
         self.record.cases.push(result);
@@ -112,17 +118,19 @@ impl Run<'_> {
             self.unavailable
                 .push((case.targets.clone(), case.id.clone()));
         })?;
-        result.server = Some(record::list_server(
-            &mut self.record.servers,
-            targets.primary().info(),
-        ));
         let measurement = Measurement::open(
             case,
             targets,
             &self.suite.closures,
             rand::random(),
             Vec::new(),
-        )?;
+        );
+        // Only now, since a set-up script may have changed its settings.
+        result.server = Some(record::list_server(
+            &mut self.record.servers,
+            targets.primary().info(),
+        ));
+        let measurement = measurement?;
         let timing = &self.suite.timing;
         let (warm_up, samples) = if self.flags.quick {
             (Duration::ZERO, 2)

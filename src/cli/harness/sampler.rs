@@ -73,10 +73,10 @@ impl Sampler {
     }
 
     /// Puts the figures into `result`, and removes the case's data.
-    pub fn finish(mut self, result: &mut record::Case) -> Result<()> {
+    pub fn finish(mut self, result: &mut record::Case, servers_will_go: bool) -> Result<()> {
         let figures = &mut self.measurement.figures;
         self.samples.iter().for_each(|sample| figures.add(sample));
         figures.fill(result);
-        self.measurement.close(false)
+        self.measurement.close(servers_will_go)
     }
 }

@@ -7,6 +7,7 @@ mod plan;
 mod simulation;
 #[cfg(test)]
 mod tests;
+mod why;
 
 pub(crate) use plan::Plan;
 

@@ -1,8 +1,10 @@
 //! The stored form of one case's result.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use super::Verdict;
+use super::{Cores, Estimate, Member, Metric, Percentiles, Point, Statement, Verdict};
 use crate::model::Store;
 
 /// One case. In a gate's record the figures are the candidate's, and `gate` holds the base's.
@@ -60,6 +62,18 @@ pub(crate) struct Case {
     pub client_cpu_ns_per_op: Option<f64>,
     /// Null where the server's process cannot be seen.
     pub server_cpu_ns_per_op: Option<f64>,
+    /// The server's counters for each operation; `memory_bytes` is a level.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub work: BTreeMap<String, f64>,
+    /// Which counters are not in `work`, and why.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub work_left_out: Option<String>,
+    /// The operations of a mix.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub members: Vec<Member>,
+    /// The share of the machine's CPU time that other programs, or a hypervisor, took meanwhile.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub other_load: Option<f64>,
     /// The number of threads that the clients ran on.
     pub client_threads: u32,
     /// The seed of the clients' keys and bytes: one for a run, and one a block in a gate.
@@ -84,9 +98,17 @@ pub(crate) struct Case {
     /// The candidate's time per operation over the base's: 1.10 is 10% slower.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time_ratio: Option<Estimate>,
+    /// Each metric that a gate judged.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub metrics: Vec<Metric>,
+    /// A sentence for each regression: of the case, and of a member of its mix.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub why: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub statements: Vec<Statement>,
     /// What the verdict rests on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub gate: Option<super::Evidence>,
+    pub gate: Option<Evidence>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -131,39 +153,47 @@ impl Axis {
     }
 }
 
-/// A figure with its confidence interval.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Estimate {
-    pub estimate: f64,
-    pub low: f64,
-    pub high: f64,
+pub(crate) struct Evidence {
+    /// The change in time that matters: 0.05 is 5%.
+    pub threshold: f64,
+    /// Each block's time ratio, in the order in which they were measured.
+    pub block_ratios: Vec<f64>,
+    /// The smallest slowdown that these blocks could have shown: 0.12 is 12%.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detectable: Option<f64>,
+    /// Whether `--accept` let this regression pass.
+    pub accepted: bool,
+    pub base_throughput: Option<Estimate>,
+    pub base_latency_ns: Option<Percentiles>,
+    /// All of the base's figures. Its `server` is a key of the gate's `base_servers`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<Box<Case>>,
+    /// Whether the slowdown is partly waiting for the disk, which a gate understates.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lower_bound: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Percentiles {
-    pub p50: u64,
-    pub p95: u64,
-    pub p99: u64,
-    pub p999: u64,
-    pub max: u64,
+impl Evidence {
+    /// For a case that has had no block.
+    pub fn none(threshold: f64) -> Self {
+        Self {
+            threshold,
+            block_ratios: Vec::new(),
+            detectable: None,
+            accepted: false,
+            base_throughput: None,
+            base_latency_ns: None,
+            base: None,
+            lower_bound: false,
+        }
+    }
 }
 
-/// Logical cores, by the system's numbers.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Cores {
-    /// Those that the client threads could run on; empty where the system does not say.
-    pub clients: Vec<usize>,
-    /// The one that the server was pinned to; null if it was free to move.
-    pub server: Option<usize>,
-}
-
-/// One sample: the operations really done and the time on the clock.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Point {
-    pub operations: u64,
-    pub elapsed_ns: u64,
+impl Case {
+    /// Whether other work took so much of the machine that the figures are in doubt.
+    pub fn was_overloaded(&self) -> bool {
+        self.other_load.is_some_and(|share| share > 0.1)
+    }
 }

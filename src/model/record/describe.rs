@@ -1,5 +1,7 @@
 //! A case as a record has it before it is measured.
 
+use std::collections::BTreeMap;
+
 use super::{Case, CaseStatus, LatencyKind};
 use crate::base::error::Error;
 use crate::model;
@@ -49,6 +51,13 @@ impl Case {
             verdict: None,
             time_ratio: None,
             gate: None,
+            work: BTreeMap::new(),
+            work_left_out: None,
+            members: Vec::new(),
+            other_load: None,
+            metrics: Vec::new(),
+            why: Vec::new(),
+            statements: Vec::new(),
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Commit, Estimate, Percentiles, Server};
+use super::{Commit, Server};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -48,61 +48,4 @@ pub(crate) struct Difference {
     pub what: String,
     pub base: String,
     pub candidate: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Verdict {
-    Regressed,
-    Improved,
-    Unchanged,
-    Inconclusive,
-    New,
-    Removed,
-    NotComparable,
-}
-
-impl Verdict {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Regressed => "regressed",
-            Self::Improved => "improved",
-            Self::Unchanged => "unchanged",
-            Self::Inconclusive => "inconclusive",
-            Self::New => "new",
-            Self::Removed => "removed",
-            Self::NotComparable => "not_comparable",
-        }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Evidence {
-    /// The change in time that matters: 0.05 is 5%.
-    pub threshold: f64,
-    /// Each block's time ratio, in the order in which they were measured.
-    pub block_ratios: Vec<f64>,
-    /// The smallest slowdown that these blocks could have shown: 0.12 is 12%.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub detectable: Option<f64>,
-    /// Whether `--accept` let this regression pass.
-    pub accepted: bool,
-    pub base_throughput: Option<Estimate>,
-    pub base_latency_ns: Option<Percentiles>,
-}
-
-impl Evidence {
-    /// For a case that has had no block.
-    pub fn none(threshold: f64) -> Self {
-        Self {
-            threshold,
-            block_ratios: Vec::new(),
-            detectable: None,
-            accepted: false,
-            base_throughput: None,
-            base_latency_ns: None,
-        }
-    }
 }

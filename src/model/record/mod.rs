@@ -7,7 +7,9 @@ mod case;
 mod comparison;
 mod describe;
 mod environment;
+mod figures;
 mod gate;
+mod metric;
 
 use std::collections::BTreeMap;
 
@@ -16,7 +18,9 @@ use serde::{Deserialize, Serialize};
 pub(crate) use case::*;
 pub(crate) use comparison::Comparison;
 pub(crate) use environment::*;
-pub(crate) use gate::*;
+pub(crate) use figures::{Cores, Estimate, Percentiles, Point};
+pub(crate) use gate::{Difference, Gate, Shard};
+pub(crate) use metric::{Member, Metric, Statement, Verdict};
 
 pub(crate) const FORMAT: u32 = 1;
 

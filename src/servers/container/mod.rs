@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
+use rustix::process::{Pid, Signal, kill_process};
 use testcontainers::bollard::models::{
     ContainerUpdateBody, HostConfig, Mount, MountType, PortBinding,
 };
@@ -21,9 +22,10 @@ use super::random_hex;
 use super::running::{Launched, Launcher, Running};
 use super::settings::Settings;
 use super::throwaway::{free_port, new_password};
+use crate::base::console;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::machine::{self, CpuClock};
 use crate::base::secret::Secret;
-use crate::base::{console, machine};
 use crate::model::record::{Network, Provider};
 use crate::servers::{Backend, ContainerSetup};
 
@@ -108,18 +110,13 @@ impl Containers {
         let published = bindings.find_map(|binding| binding.host_port?.parse().ok());
         let mut mounts = details.mounts.into_iter().flatten();
         let data = mounts.find(|m| m.destination.as_deref() == Some(data_folder));
-        // Under a virtual machine the engine's number belongs to some other process of ours.
-        let is_visible = |pid: &u32| {
-            let cgroup = std::fs::read_to_string(format!("/proc/{pid}/cgroup"));
-            cgroup.is_ok_and(|cgroup| cgroup.contains(handle.id()))
-        };
         let pid = details.state.and_then(|state| state.pid?.try_into().ok());
         Ok(Launched {
             port: published.unwrap_or(port),
             password: password.clone(),
             origin: self.origin(&image.architecture.unwrap_or_default()),
             running: Box::new(Container {
-                pid: pid.filter(is_visible),
+                pid: pid.filter(|&pid| runs_in(pid, handle.id())),
                 volume: data.and_then(|mount| mount.name),
                 from: self.clone(),
                 name,
@@ -203,6 +200,13 @@ impl Engine {
     }
 }
 
+/// Whether process `pid` of this machine is in that container. Under a virtual machine the
+/// engine's number belongs to some other process of ours.
+fn runs_in(pid: u32, container: &str) -> bool {
+    let cgroup = std::fs::read_to_string(format!("/proc/{pid}/cgroup"));
+    cgroup.is_ok_and(|cgroup| cgroup.contains(container))
+}
+
 /// An existing volume to read, or with no `name` a new one that goes with the container.
 fn volume(name: Option<String>, target: &str) -> Mount {
     Mount {
@@ -246,6 +250,22 @@ impl Running for Container {
                 ..Default::default()
             };
             let _ = engine.call(engine.docker.update_container(name, cores));
+        }
+    }
+
+    /// By a signal where that is allowed, which takes microseconds where the engine takes tens of
+    /// milliseconds.
+    fn set_paused(&mut self, paused: bool) -> Result<()> {
+        let Name(engine, name) = &self.name;
+        let server = self
+            .pid
+            .filter(|&pid| runs_in(pid, self.handle.id()))
+            .and_then(|pid| Pid::from_raw(CpuClock::of(pid).pid as i32));
+        let signal = if paused { Signal::STOP } else { Signal::CONT };
+        match server.map(|pid| kill_process(pid, signal)) {
+            Some(Ok(())) => Ok(()),
+            _ if paused => engine.call(engine.docker.pause_container(name)),
+            _ => engine.call(engine.docker.unpause_container(name)),
         }
     }
 

@@ -20,7 +20,7 @@ pub(crate) struct Batch {
     pub(super) calls: Vec<Call>,
     /// In a mix, each operation's index in it.
     pub(super) members: Vec<usize>,
-    draws: Draws,
+    pub(super) draws: Draws,
     client: u32,
     first_key: u64,
     payload: Vec<u8>,

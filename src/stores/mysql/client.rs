@@ -14,7 +14,7 @@ use super::mysql_error;
 use super::plan::{Plan, StatementKind};
 use crate::base::cancel;
 use crate::base::error::{Error, Result};
-use crate::load::{Client, Outcome};
+use crate::load::{Client, Outcome, Ticket};
 use crate::model::Endpoint;
 
 /// How often in a row an operation is started again before its error ends the run.
@@ -181,9 +181,10 @@ impl SqlClient {
 }
 
 impl Client for SqlClient {
-    fn prepare(&mut self, size: u32) {
+    fn prepare(&mut self, ticket: Ticket) {
         self.batch.members.clear();
-        self.draw(size);
+        self.batch.draws.only_member = ticket.member;
+        self.draw(ticket.size);
     }
 
     fn members(&self) -> &[usize] {

@@ -3,19 +3,19 @@
 
 use regex::Regex;
 
-use crate::model::{Case, NamedFile, Piece, ServerSpec, Source, Template};
+use crate::model::{Case, Piece, ServerSpec, SetupScript, Source, Template};
 use crate::stores::adapter::REMEDY;
 
 const SQL_READS: [&str; 7] = [
     "SELECT", "SHOW", "DO", "BEGIN", "START", "COMMIT", "ROLLBACK",
 ];
 
-pub(super) fn check_setup(setup: &NamedFile, spec: &ServerSpec) -> Result<(), String> {
+pub(super) fn check_setup(setup: &SetupScript, spec: &ServerSpec) -> Result<(), String> {
     let name = &setup.name;
-    match foreign_target(&setup.text) {
+    match foreign_target(&setup.text()) {
         _ if !matches!(spec.source, Source::Url(_)) => Ok(()),
         Some(target) => Err(format!("{name} changes {target}; {REMEDY}")),
-        None if !setup.text.contains("${prefix}") => {
+        None if !setup.text().contains("${prefix}") => {
             Err(format!("{name} has no ${{prefix}}; {REMEDY}"))
         }
         None => Ok(()),

@@ -11,10 +11,13 @@ mod builtins;
 mod check;
 mod client;
 mod connect;
+mod counters;
 mod describe;
 mod fixture;
 mod guard;
 mod initialise;
+mod inspect;
+mod leftovers;
 mod oltp;
 mod operation;
 mod plan;
@@ -34,12 +37,13 @@ pub(crate) use server::{Mysql, URL};
 
 use std::sync::Arc;
 
-use super::{Adapter, Connect, Profile, template};
+use super::{Adapter, Connect, Counter, CounterReader, Profile, template};
 use crate::base::cancel;
 use crate::base::error::{Error, Result};
 use crate::load::{Blocking, Draws, Driver, Shape, Workload};
 use crate::model::{
-    Action, Builtin, Case, DriverKind, Member, NamedFile, Script, ServerSpec, Template,
+    Action, Builtin, Case, DriverKind, Endpoint, Inspection, Member, Script, ServerSpec,
+    SetupScript, Template,
 };
 use crate::servers::Server;
 use fixture::TableFixture;
@@ -92,7 +96,7 @@ impl Adapter for Mysql {
         script::only_reads(script)
     }
 
-    fn check_setup(&self, setup: &NamedFile, spec: &ServerSpec) -> Result<(), String> {
+    fn check_setup(&self, setup: &SetupScript, spec: &ServerSpec) -> Result<(), String> {
         guard::check_setup(setup, spec)
     }
 
@@ -106,6 +110,22 @@ impl Adapter for Mysql {
             return Ok(());
         }
         TableFixture::of(case, server)?.load()
+    }
+
+    fn remove_leftovers(&self, endpoint: &Endpoint, prefix: &str) -> Result<u64> {
+        leftovers::remove(endpoint, prefix)
+    }
+
+    fn counters(&self) -> &'static [Counter] {
+        counters::COUNTERS
+    }
+
+    fn counter_reader(&self, server: &Server) -> Result<Box<dyn CounterReader>> {
+        counters::reader(server)
+    }
+
+    fn inspect(&self, case: &Case, server: &Server, seed: u64) -> Result<Vec<Inspection>> {
+        inspect::inspect(case, server, seed)
     }
 
     fn open(

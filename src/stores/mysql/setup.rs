@@ -11,7 +11,7 @@ use super::Admin;
 use super::seed::quoted;
 use crate::base::error::{Error, Result};
 use crate::base::text::digest;
-use crate::model::{Endpoint, NamedFile};
+use crate::model::{Endpoint, SetupScript};
 
 /// The kind of the ledger's row that holds the digest. It is written last.
 const FINISHED: &str = "finished";
@@ -28,9 +28,9 @@ pub(super) struct Setup {
 }
 
 impl Setup {
-    pub fn new(file: &NamedFile, prefix: &str, keys: Option<u64>) -> Result<Self> {
+    pub fn new(file: &SetupScript, prefix: &str, keys: Option<u64>) -> Result<Self> {
         let name = file.name.clone();
-        let mut sql = file.text.replace("${prefix}", prefix);
+        let mut sql = file.text().replace("${prefix}", prefix);
         match keys {
             Some(keys) => sql = sql.replace("${keys}", &keys.to_string()),
             None if sql.contains("${keys}") => {

@@ -11,7 +11,7 @@ use crate::base::error::{Error, Result};
 
 pub(super) struct Batch {
     plan: Arc<Plan>,
-    chooser: Chooser,
+    pub chooser: Chooser,
     bytes: Vec<u8>,
     /// Each operation's index in the mix.
     members: Vec<usize>,

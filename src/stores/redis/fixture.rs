@@ -8,7 +8,7 @@ use super::redis_error;
 use crate::base::cancel;
 use crate::base::error::{Error, Result};
 use crate::load::{Fixture, MIN_ROUNDS, filler};
-use crate::model::{Case, Distribution, Endpoint, NamedFile};
+use crate::model::{Case, Distribution, Endpoint, SetupScript};
 use crate::servers::Server;
 
 /// The most that a drained or growing key holds, unless a few rounds of the clients need more.
@@ -98,8 +98,9 @@ impl KeyFixture {
     }
 
     /// One command a line. A line with `${key}` runs once for each key.
-    fn run_script(&self, script: &NamedFile, keys: u64) -> Result<()> {
-        let lines = (1..).zip(script.text.lines().map(str::trim));
+    fn run_script(&self, script: &SetupScript, keys: u64) -> Result<()> {
+        let text = script.text();
+        let lines = (1..).zip(text.lines().map(str::trim));
         for (number, line) in lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')) {
             let run = || {
                 let words = super::script::words(&line.replace("${keys}", &keys.to_string()));

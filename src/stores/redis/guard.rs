@@ -2,7 +2,7 @@
 //! the run's prefix, since a suite that was written for a throwaway one would overwrite real data.
 
 use super::script;
-use crate::model::{Case, NamedFile, Piece, ServerSpec, Source, Template};
+use crate::model::{Case, Piece, ServerSpec, SetupScript, Source, Template};
 use crate::stores::adapter::REMEDY;
 
 /// Commands that change no data, and so may name any key.
@@ -14,9 +14,10 @@ const READS: [&str; 38] = [
     "ZRANGEBYSCORE", "ZSCORE", "ZRANK", "ZCARD", "XRANGE", "XREVRANGE", "XLEN", "EVAL_RO", "FCALL_RO",
 ];
 
-pub(super) fn check_setup(setup: &NamedFile, spec: &ServerSpec) -> Result<(), String> {
+pub(super) fn check_setup(setup: &SetupScript, spec: &ServerSpec) -> Result<(), String> {
     let name = &setup.name;
-    let lines = (1..).zip(setup.text.lines().map(str::trim));
+    let text = setup.text();
+    let lines = (1..).zip(text.lines().map(str::trim));
     for (number, line) in lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')) {
         let words = script::words(&line.replace("${keys}", "1"));
         let words = words.map_err(|why| format!("{name}:{number}: {why}"))?;

@@ -4,10 +4,13 @@ mod advice;
 mod batch;
 mod check;
 mod connect;
+mod counters;
 mod describe;
 mod dial;
 mod fixture;
 mod guard;
+mod inspect;
+mod leftovers;
 mod ops;
 mod plan;
 mod redis_rs;
@@ -25,10 +28,13 @@ pub(crate) use server::Redis;
 
 use std::sync::Arc;
 
-use super::{Adapter, Connect, Profile};
+use super::{Adapter, Connect, Counter, CounterReader, Profile};
 use crate::base::error::Result;
 use crate::load::{Blocking, Driver, Shape, Workload};
-use crate::model::{Action, Builtin, Case, DriverKind, NamedFile, Script, ServerSpec, Template};
+use crate::model::{
+    Action, Builtin, Case, DriverKind, Endpoint, Inspection, Script, ServerSpec, SetupScript,
+    Template,
+};
 use crate::servers::Server;
 
 /// Pre-encoded batches on an event loop.
@@ -69,12 +75,28 @@ impl Adapter for Redis {
         script.steps.iter().all(|step| guard::is_read(&step.words))
     }
 
-    fn check_setup(&self, setup: &NamedFile, spec: &ServerSpec) -> Result<(), String> {
+    fn check_setup(&self, setup: &SetupScript, spec: &ServerSpec) -> Result<(), String> {
         guard::check_setup(setup, spec)
     }
 
     fn check_op(&self, case: &Case) -> Result<(), String> {
         guard::check_op(case)
+    }
+
+    fn remove_leftovers(&self, endpoint: &Endpoint, prefix: &str) -> Result<u64> {
+        leftovers::remove(endpoint, prefix)
+    }
+
+    fn counters(&self) -> &'static [Counter] {
+        counters::COUNTERS
+    }
+
+    fn counter_reader(&self, server: &Server) -> Result<Box<dyn CounterReader>> {
+        counters::reader(server)
+    }
+
+    fn inspect(&self, case: &Case, server: &Server, seed: u64) -> Result<Vec<Inspection>> {
+        inspect::inspect(case, server, seed)
     }
 
     fn open(

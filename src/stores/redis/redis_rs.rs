@@ -9,7 +9,7 @@ use super::plan::{Chooser, Style};
 use super::scanner::Reply;
 use super::{Check, Plan, Session, redis_error};
 use crate::base::error::Result;
-use crate::load::{Client, Outcome};
+use crate::load::{Client, Outcome, Ticket};
 
 pub(super) struct RedisRsClient {
     session: Session,
@@ -44,6 +44,10 @@ fn open(session: &Session) -> Result<redis::Connection> {
 }
 
 impl Client for RedisRsClient {
+    fn prepare(&mut self, ticket: Ticket) {
+        self.chooser.draws.only_member = ticket.member;
+    }
+
     fn members(&self) -> &[usize] {
         &self.members
     }

@@ -72,7 +72,9 @@ impl Wire {
     #[inline]
     fn accept(&mut self, index: usize, ticket: Option<Ticket>) -> Result<()> {
         let Some(ticket) = ticket else { return Ok(()) };
-        self.connections[index].batch.renew(ticket.size as usize);
+        let batch = &mut self.connections[index].batch;
+        batch.chooser.draws.only_member = ticket.member;
+        batch.renew(ticket.size as usize);
         if ticket.due.is_some() {
             self.waiting.push_back((index, ticket));
             return Ok(());
@@ -90,8 +92,12 @@ impl Wire {
     }
 
     /// Sends the batches that are due, and says how long it is until the next.
-    fn launch_due(&mut self) -> Result<Option<Duration>> {
+    fn launch_due(&mut self, dispatcher: &Dispatcher) -> Result<Option<Duration>> {
         while let Some(&(index, ticket)) = self.waiting.front() {
+            if dispatcher.withdraws(ticket, Duration::ZERO) {
+                self.waiting.pop_front();
+                continue;
+            }
             if let Some(wait) = ticket
                 .due
                 .and_then(|due| due.checked_duration_since(Instant::now()))
@@ -171,7 +177,10 @@ impl Driver for Wire {
         }
         let mut quiet_since = None;
         while (self.in_flight > 0 || !self.waiting.is_empty()) && !dispatcher.aborted() {
-            let until_due = self.launch_due()?;
+            let until_due = self.launch_due(dispatcher)?;
+            if self.in_flight == 0 && until_due.is_none() {
+                break;
+            }
             self.wait(&mut events, until_due)?;
             if events.is_empty() {
                 self.check_time_out(*quiet_since.get_or_insert_with(Instant::now))?;

@@ -95,7 +95,7 @@ impl Options {
             stop: Stop {
                 operations: unless_zero("events", u64::MAX)?,
                 time: seconds("time")?,
-                min_rounds: 0,
+                ..Stop::default()
             },
             warm_up: seconds("warmup-time")?,
             rate: unless_zero("rate", u32::MAX.into())?,
