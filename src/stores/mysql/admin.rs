@@ -10,57 +10,58 @@ use mysql::Conn;
 use mysql::prelude::{FromRow, Queryable};
 
 use super::mysql_error;
-use crate::base::cancel;
+use super::sessions::{self, Session};
 use crate::base::error::{Context, Error, Result};
+use crate::base::{cancel, console};
 use crate::model::Endpoint;
 
 /// How long a call runs before the server is asked for a sign of life, and between two askings.
 const PROBE: Duration = Duration::from_secs(2);
 
-/// How long cleaning up may go on after a signal.
-const GRACE: Duration = Duration::from_secs(2);
+/// After a signal, the longest wait for such a sign while cleaning up.
+const LAST_PROBE: Duration = Duration::from_secs(3);
 
-/// How long a signal waits for the server to take a `KILL`.
-const KILL: Duration = Duration::from_millis(500);
+/// However short the time-out, a killed client's transaction gets this long to roll back.
+const MIN_LOCK_WAIT: Duration = Duration::from_secs(30);
 
 pub(crate) struct Admin {
     endpoint: Endpoint,
     /// `None` once a call was given up.
     conn: Option<Conn>,
-    /// How long calls may still run after a signal.
-    grace: Duration,
-    /// Which server this is, since behind a balancer the next connection may reach another.
-    node: Option<Node>,
-}
-
-/// A server's host name and port, as it gives them.
-type Node = Vec<(String, String)>;
-
-fn node(conn: &mut Conn) -> mysql::Result<Node> {
-    conn.query("SHOW VARIABLES WHERE Variable_name IN ('hostname', 'port')")
+    /// Whether calls run to their end after a signal.
+    cleans_up: bool,
+    session: Option<Session>,
 }
 
 impl Admin {
+    /// For an endpoint that names a database.
     pub fn connect(endpoint: &Endpoint) -> Result<Self> {
-        Self::with_grace(endpoint, Duration::ZERO)
-    }
-
-    /// A connection that goes on working for a moment after a signal.
-    pub fn for_clean_up(endpoint: &Endpoint) -> Result<Self> {
-        Self::with_grace(endpoint, GRACE)
-    }
-
-    fn with_grace(endpoint: &Endpoint, grace: Duration) -> Result<Self> {
         if endpoint.database.is_none() {
             return Err(Error::usage(
                 "the MySQL URL names no database to keep tables in; end it with /NAME",
             ));
         }
+        Self::on_server(endpoint)
+    }
+
+    /// For statements that need no current database.
+    pub fn on_server(endpoint: &Endpoint) -> Result<Self> {
+        Self::open(endpoint, false)
+    }
+
+    /// A connection that goes on working after a signal, for as long as the server answers.
+    pub fn for_clean_up(endpoint: &Endpoint) -> Result<Self> {
+        let mut admin = Self::open(endpoint, true)?;
+        admin.limit_lock_waits()?;
+        Ok(admin)
+    }
+
+    fn open(endpoint: &Endpoint, cleans_up: bool) -> Result<Self> {
         let mut admin = Self {
             endpoint: endpoint.clone(),
             conn: None,
-            grace,
-            node: None,
+            cleans_up,
+            session: None,
         };
         let options = endpoint.mysql_options()?;
         let options = options.read_timeout(None).write_timeout(None);
@@ -69,8 +70,20 @@ impl Admin {
         admin.conn = Some(admin.wait(&connecting)??);
         // The server's default may be otherwise, and then nothing loaded would be kept.
         admin.run("SET autocommit = 1")?;
-        admin.node = admin.call(|conn| Ok(node(conn).ok()))?;
+        admin.session = admin.call(|conn| Ok(Session::of(conn)))?;
         Ok(admin)
+    }
+
+    /// Waits no longer than the endpoint's time-out for a table that someone else has locked. The
+    /// server's own limit is a day or a year.
+    pub fn limit_lock_waits(&mut self) -> Result<()> {
+        let seconds = self.endpoint.timeout.max(MIN_LOCK_WAIT).as_secs();
+        self.run(format!("SET lock_wait_timeout = {seconds}"))
+    }
+
+    /// Whether a call was given up, after which none can be made.
+    pub fn is_lost(&self) -> bool {
+        self.conn.is_none()
     }
 
     pub fn skip_binary_log(&mut self) -> Result<()> {
@@ -100,31 +113,30 @@ impl Admin {
         &mut self,
         call: impl FnOnce(&mut Conn) -> mysql::Result<T> + Send + 'static,
     ) -> Result<T> {
-        if self.grace.is_zero() {
+        if !self.cleans_up {
             cancel::check()?;
         }
         let lost = || Error::failed("the connection to MySQL was given up");
         let mut conn = self.conn.take().ok_or_else(lost)?;
-        let id = conn.connection_id();
         let running = spawn(move || (call(&mut conn), conn))?;
-        let (result, conn) = self.wait(&running).inspect_err(|_| self.kill(id))?;
+        let (result, conn) = self.wait(&running).inspect_err(|_| self.kill())?;
         self.conn = Some(conn);
         result.map_err(mysql_error)
     }
 
-    fn wait<T>(&mut self, running: &Receiver<T>) -> Result<T> {
+    fn wait<T>(&self, running: &Receiver<T>) -> Result<T> {
         let mut probe: Option<Receiver<Result<()>>> = None;
-        let mut alive = Instant::now();
+        let (began, mut alive) = (Instant::now(), Instant::now());
         loop {
-            let round = Instant::now();
             match running.recv_timeout(cancel::POLL) {
                 Ok(value) => return Ok(value),
                 Err(mpsc::RecvTimeoutError::Timeout) => {}
                 Err(_) => return Err(Error::failed("a thread that talks to MySQL panicked")),
             }
-            if cancel::requested() {
-                let left = self.grace.checked_sub(round.elapsed());
-                self.grace = left.ok_or_else(Error::cancelled)?;
+            if !self.cleans_up {
+                cancel::check()?;
+            } else if cancel::requested() && alive.elapsed() > PROBE + LAST_PROBE {
+                return Err(Error::failed("interrupted, and MySQL does not answer"));
             }
             match probe.as_ref().map(Receiver::try_recv) {
                 None if alive.elapsed() >= PROBE => {
@@ -133,22 +145,20 @@ impl Admin {
                 }
                 None | Some(Err(TryRecvError::Empty)) => {}
                 Some(Ok(Err(error))) => return Err(error),
-                Some(_) => (probe, alive) = (None, Instant::now()),
+                Some(_) => {
+                    (probe, alive) = (None, Instant::now());
+                    if self.cleans_up && cancel::requested() {
+                        let seconds = began.elapsed().as_secs();
+                        console::note(format_args!("still cleaning up after {seconds} s"));
+                    }
+                }
             }
         }
     }
 
-    /// Ends our own connection `id`, whose statement would otherwise go on and hold its locks.
-    fn kill(&self, id: u32) {
-        let (endpoint, ours) = (self.endpoint.clone(), self.node.clone());
-        let kill = move || {
-            let mut conn = endpoint.mysql().ok()?;
-            let is_same_server = node(&mut conn).ok()? == ours?;
-            is_same_server.then(|| conn.query_drop(format!("KILL {id}")))
-        };
-        if let Ok(killing) = spawn(kill) {
-            let _ = killing.recv_timeout(KILL);
-        }
+    /// Ends our own connection, whose statement would otherwise go on and hold its locks.
+    fn kill(&self) {
+        sessions::kill(&self.endpoint, self.session.iter().cloned().collect());
     }
 }
 

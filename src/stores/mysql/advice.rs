@@ -1,5 +1,9 @@
 //! Turns the client's errors into the server's message and what to change.
 
+use std::error::Error as _;
+use std::io;
+use std::time::Duration;
+
 use crate::base::error::Error;
 use crate::model::Store;
 use crate::servers::advice::{OTHER_PROTOCOL, REPLICA, explained, find, transport};
@@ -29,17 +33,35 @@ pub(crate) fn mysql_error(error: mysql::Error) -> Error {
     }
 }
 
+/// Like [`mysql_error`], for a query that was sent and had `timeout` to answer.
+pub(super) fn query_error(error: mysql::Error, timeout: Duration) -> Error {
+    let cause = match &error {
+        mysql::Error::IoError(cause) => Some(cause),
+        mysql::Error::CodecError(cause) => cause.source().and_then(|it| it.downcast_ref()),
+        _ => None,
+    };
+    match cause.map(io::Error::kind) {
+        Some(io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut) => explained(
+            Store::Mysql,
+            &format!("the query timed out after {timeout:?}"),
+            Some(
+                "it is slow or waits for a lock, or the server is frozen; a suite can give it a \
+                 longer `timeout`",
+            ),
+        ),
+        _ => mysql_error(error),
+    }
+}
+
 /// Like [`mysql_error`], for an error while connecting.
 pub(super) fn mysql_greeting_error(error: mysql::Error) -> Error {
     match error {
         // Another protocol's first bytes read as a packet of a wild length, or out of order.
-        mysql::Error::CodecError(cause) if std::error::Error::source(&cause).is_none() => {
-            explained(
-                Store::Mysql,
-                "the greeting is not MySQL's",
-                Some(OTHER_PROTOCOL),
-            )
-        }
+        mysql::Error::CodecError(cause) if cause.source().is_none() => explained(
+            Store::Mysql,
+            "the greeting is not MySQL's",
+            Some(OTHER_PROTOCOL),
+        ),
         error => mysql_error(error),
     }
 }
@@ -55,7 +77,11 @@ fn mysql_advice(error: &mysql::MySqlError) -> Option<&'static str> {
         }
         1046 | 1049 => "name a database that exists (in a URL, mysql://user@host/DATABASE)",
         1290 if error.message.contains("read-only") => REPLICA,
-        1792 | 1836 => REPLICA,
+        1792 => {
+            "the session is read-only, because the server's default is or because this op seemed \
+             only to read; if this server may be changed freely, set `disposable = true`"
+        }
+        1836 => REPLICA,
         1153 => PACKET,
         1461 => "raise the server's max_prepared_stmt_count, or use fewer clients or tables",
         1021 | 1114 => "the server's disk is full; use fewer rows",

@@ -4,10 +4,11 @@ use std::fmt::Write;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use mysql::Value;
+use mysql::{Params, Value};
 
 use super::Plan;
 use super::operation::{Arg, Check, Pick};
+use super::placeholders::Slot;
 use super::seed::digit_groups;
 use crate::load::{Draws, filler};
 
@@ -151,16 +152,28 @@ fn distinct(values: &[Value]) -> u64 {
 impl Call {
     /// Appends the statement with its parameters written in. None of them needs escaping.
     pub fn render(&self, plan: &Plan, out: &mut String) {
-        let mut values = self.values.iter();
-        for fragment in &plan.statements[self.statement].fragments {
+        let sql = &plan.statements[self.statement];
+        let mut values = self.values.iter().zip(&sql.slots);
+        for fragment in &sql.fragments {
             out.push_str(fragment);
             // Writing to a string cannot fail.
             let _ = match values.next() {
-                Some(Value::Int(number)) => write!(out, "{number}"),
-                Some(Value::UInt(number)) => write!(out, "{number}"),
-                Some(Value::Bytes(text)) => write!(out, "'{}'", str::from_utf8(text).unwrap_or("")),
+                Some((Value::Int(number), _)) => write!(out, "{number}"),
+                Some((Value::UInt(number), _)) => write!(out, "{number}"),
+                Some((Value::Bytes(text), slot)) => {
+                    let quote = if slot.needs_quotes() { "'" } else { "" };
+                    write!(out, "{quote}{}{quote}", str::from_utf8(text).unwrap_or(""))
+                }
                 _ => Ok(()),
             };
         }
+    }
+
+    /// Takes the values for the prepared statement, which has no parameter in a comment.
+    pub fn take_parameters(&mut self, plan: &Plan) -> Params {
+        let mut values = std::mem::take(&mut self.values);
+        let mut slots = plan.statements[self.statement].slots.iter();
+        values.retain(|_| slots.next() != Some(&Slot::InComment));
+        Params::from(values)
     }
 }

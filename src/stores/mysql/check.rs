@@ -5,6 +5,7 @@ use mysql::{QueryResult, Row, Value};
 
 use super::operation::Check;
 use super::plan::StatementKind;
+use super::value;
 use crate::model::Expect;
 
 /// What is kept of one result.
@@ -120,12 +121,10 @@ impl Reply {
 
     /// The first column of the first row, as the text protocol would send it.
     fn text(&self) -> Result<String, String> {
-        match self.first.as_ref().and_then(|row| row.as_ref(0)) {
-            None => Err("found no row".to_owned()),
-            Some(Value::NULL) => Err("returned NULL".to_owned()),
-            Some(Value::Bytes(bytes)) => Ok(String::from_utf8_lossy(bytes).into_owned()),
-            Some(value) => Ok(value.as_sql(true).trim_matches('\'').to_owned()),
-        }
+        let first = self.first.as_ref();
+        let first = first.and_then(|row| row.as_ref(0).zip(row.columns_ref().first()));
+        let (value, column) = first.ok_or("found no row")?;
+        value::text(value, column).ok_or_else(|| "returned NULL".to_owned())
     }
 }
 

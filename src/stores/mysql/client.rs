@@ -6,14 +6,15 @@ use std::time::{Duration, Instant};
 
 use mysql::consts::CapabilityFlags;
 use mysql::prelude::{self, Queryable};
-use mysql::{Conn, Params, QueryResult, Statement};
+use mysql::{Conn, QueryResult, Statement};
 
+use super::advice::query_error;
 use super::batch::{Batch, Call};
 use super::check::Reply;
 use super::mysql_error;
-use super::plan::{Plan, StatementKind};
-use crate::base::cancel;
+use super::plan::{Plan, Sql, StatementKind};
 use crate::base::error::{Error, Result};
+use crate::base::{cancel, console};
 use crate::load::{Client, Outcome, Ticket};
 use crate::model::Endpoint;
 
@@ -22,6 +23,11 @@ const MAX_RETRIES: u32 = 100;
 
 /// The server cannot prepare this kind of statement, as with `BEGIN`.
 const UNPREPARABLE: u16 = 1295;
+
+const SYNTAX_ERROR: u16 = 1064;
+
+/// The line break ends any comment that the statement before it closed with.
+pub(super) const BATCH_SEPARATOR: &str = "\n;";
 
 /// The most that the protocol allows, in bytes.
 const MAX_PACKET: usize = 1 << 30;
@@ -76,6 +82,8 @@ pub(crate) struct SqlClient {
     plan: Arc<Plan>,
     batch: Batch,
     text: String,
+    /// Whether it gave up waiting for a reply, so that the server may still be at work.
+    abandoned: bool,
 }
 
 /// How far a batch has got.
@@ -117,6 +125,7 @@ impl SqlClient {
             plan: Arc::clone(&batch.plan),
             batch,
             text: String::new(),
+            abandoned: false,
         })
     }
 
@@ -126,8 +135,7 @@ impl SqlClient {
             self.text.clear();
             for call in &self.batch.calls {
                 if !self.text.is_empty() {
-                    // The line break ends any comment that the last statement closed with.
-                    self.text.push_str("\n;");
+                    self.text.push_str(BATCH_SEPARATOR);
                 }
                 call.render(&self.plan, &mut self.text);
             }
@@ -143,11 +151,7 @@ impl SqlClient {
         for call in calls {
             progress.statement = call.statement;
             if let Some(statement) = &self.prepared[call.statement] {
-                let params = match std::mem::take(&mut call.values) {
-                    values if values.is_empty() => Params::Empty,
-                    values => Params::Positional(values),
-                };
-                let results = self.conn.exec_iter(statement, params)?;
+                let results = self.conn.exec_iter(statement, call.take_parameters(plan))?;
                 progress.read(plan, std::slice::from_ref(call), results)?;
             } else {
                 self.text.clear();
@@ -177,6 +181,14 @@ impl SqlClient {
         };
         self.recovery.reconnects.fetch_add(1, Ordering::Relaxed);
         Ok(())
+    }
+}
+
+impl Drop for SqlClient {
+    fn drop(&mut self) {
+        if let Some(sessions) = self.plan.sessions.as_ref().filter(|_| !self.abandoned) {
+            sessions.forget(&self.conn);
+        }
     }
 }
 
@@ -210,7 +222,8 @@ impl Client for SqlClient {
                     return Err(Error::failed(format_args!("{} {problem}", sql.brief())));
                 }
                 Failure::Server(error) if !self.recovery.covers(&error) => {
-                    return Err(mysql_error(error).during(sql.brief()));
+                    self.abandoned = !matches!(error, mysql::Error::MySqlError(_));
+                    return Err(query_error(error, self.endpoint.timeout).during(sql.brief()));
                 }
                 Failure::Server(error) if in_a_row > MAX_RETRIES => {
                     let what = format!("{} still fails after {MAX_RETRIES} retries", sql.brief());
@@ -279,16 +292,40 @@ fn open(
     let mut conn = endpoint.mysql_with(options)?;
     // Where the server's default is otherwise, single writes would never be committed.
     conn.query_drop("SET autocommit = 1").map_err(mysql_error)?;
-    let prepare = |sql: &super::plan::Sql| {
-        if protocol != Protocol::Prepared {
-            return Ok(None);
-        }
-        match conn.prep(sql.with_marks()) {
-            Ok(statement) => Ok(Some(statement)),
-            Err(mysql::Error::MySqlError(error)) if error.code == UNPREPARABLE => Ok(None),
-            Err(error) => Err(mysql_error(error).during(format_args!("preparing {}", sql.brief()))),
-        }
-    };
-    let prepared = plan.statements.iter().map(prepare).collect::<Result<_>>()?;
+    if plan.read_only {
+        let read_only = conn.query_drop("SET SESSION TRANSACTION READ ONLY");
+        read_only.map_err(mysql_error)?;
+    }
+    if let Some(sessions) = &plan.sessions {
+        sessions.add(endpoint, &mut conn);
+    }
+    let prepared = plan.statements.iter().map(|sql| match protocol {
+        Protocol::Prepared => prepare(&mut conn, sql),
+        Protocol::Text | Protocol::Batched => Ok(None),
+    });
+    let prepared = prepared.collect::<Result<_>>()?;
     Ok((conn, prepared))
+}
+
+/// `None` for a statement that has to be sent as text.
+fn prepare(conn: &mut Conn, sql: &Sql) -> Result<Option<Statement>> {
+    use mysql::Error::MySqlError;
+    match sql.with_parameters.as_ref().map(|text| conn.prep(text)) {
+        Some(Ok(statement)) => return Ok(Some(statement)),
+        Some(Err(MySqlError(error))) if error.code == UNPREPARABLE => return Ok(None),
+        // Only the server knows where its grammar wants a literal, as after DATE or `->>`. A real
+        // syntax error comes back when the text is sent, and then quotes what the user wrote.
+        Some(Err(MySqlError(error))) if error.code == SYNTAX_ERROR && !sql.slots.is_empty() => {}
+        Some(Err(error)) => {
+            return Err(mysql_error(error).during(format_args!("preparing {}", sql.brief())));
+        }
+        None => {}
+    }
+    sql.warning.call_once(|| {
+        console::warn(format_args!(
+            "{} cannot be prepared with parameters for its placeholders, so it is sent as text",
+            sql.brief()
+        ));
+    });
+    Ok(None)
 }

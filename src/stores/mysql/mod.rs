@@ -20,12 +20,16 @@ mod inspect;
 mod leftovers;
 mod oltp;
 mod operation;
+mod placeholders;
 mod plan;
 mod script;
 pub(crate) mod seed;
 mod server;
+mod sessions;
 mod settings;
 mod setup;
+mod sql;
+mod value;
 
 pub(crate) use admin::Admin;
 pub(crate) use advice::mysql_error;

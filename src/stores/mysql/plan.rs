@@ -2,10 +2,13 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Once};
 
 use super::operation::{Operation, SqlStep, TABLE};
+use super::placeholders::{self, Slot};
+use super::sessions::Sessions;
+use super::sql;
 
 pub(crate) struct Plan {
     pub(super) weights: Vec<u32>,
@@ -18,6 +21,10 @@ pub(crate) struct Plan {
     pub(super) payload: usize,
     /// Counts what must not repeat among the clients: rows deleted, or ids made up.
     pub sequence: Arc<AtomicU64>,
+    /// Whether the clients' sessions are read-only, so that the server itself refuses any write.
+    pub(super) read_only: bool,
+    /// Where the clients list their connections, so that one that hangs can be killed.
+    pub(super) sessions: Option<Arc<Sessions>>,
 }
 
 pub(super) struct Member {
@@ -34,8 +41,14 @@ pub(super) struct Planned {
 }
 
 pub(super) struct Sql {
+    /// The SQL around the placeholders, so one more than `slots`.
     pub fragments: Vec<String>,
+    pub slots: Vec<Slot>,
+    /// What to prepare. `None` if a placeholder stands where no parameter can.
+    pub with_parameters: Option<String>,
     pub kind: StatementKind,
+    /// Lets only the first client warn that it cannot be prepared.
+    pub warning: Once,
 }
 
 /// What a statement is, by its first word.
@@ -85,6 +98,8 @@ impl Plan {
             rows,
             payload: 0,
             sequence: Arc::default(),
+            read_only: false,
+            sessions: None,
         }
     }
 
@@ -107,20 +122,21 @@ impl Planned {
 impl Sql {
     fn new(step: &SqlStep, table: &str) -> Self {
         let fragments = step.fragments.iter().map(|text| text.replace(TABLE, table));
+        let fragments: Vec<_> = fragments.collect();
         Self {
-            fragments: fragments.collect(),
-            kind: StatementKind::of(&step.fragments[0]),
+            slots: placeholders::slots(&fragments),
+            with_parameters: placeholders::with_parameters(&fragments),
+            kind: StatementKind::of(&fragments.join("1")),
+            fragments,
+            warning: Once::new(),
         }
-    }
-
-    pub fn with_marks(&self) -> String {
-        self.fragments.join("?")
     }
 
     /// Short enough for an error message.
     pub fn brief(&self) -> String {
         let sql = self
-            .with_marks()
+            .fragments
+            .join("?")
             .split_whitespace()
             .collect::<Vec<_>>()
             .join(" ");
@@ -132,22 +148,14 @@ impl Sql {
 }
 
 impl StatementKind {
-    pub fn of(mut sql: &str) -> Self {
-        loop {
-            sql = sql.trim_start_matches(|c: char| c.is_whitespace() || c == '(');
-            let end = match sql.as_bytes() {
-                [b'/', b'*', ..] => "*/",
-                [b'-', b'-', ..] | [b'#', ..] => "\n",
-                _ => break,
-            };
-            sql = sql.split_once(end).map_or("", |(_, rest)| rest);
-        }
-        let word = sql.split(|c: char| !c.is_ascii_alphabetic()).next();
-        match word.unwrap_or_default().to_ascii_uppercase().as_str() {
-            "SELECT" | "SHOW" | "TABLE" => Self::Read,
+    fn of(text: &str) -> Self {
+        let word = sql::code(text).find(|token| !token.is("("));
+        let word = word.map(|token| token.text.to_ascii_uppercase());
+        match word.unwrap_or_default().as_slice() {
+            b"SELECT" | b"SHOW" | b"TABLE" => Self::Read,
             // `WITH` may begin either; one that returns rows is counted as a read all the same.
-            "INSERT" | "UPDATE" | "DELETE" | "REPLACE" | "WITH" => Self::Write,
-            "CALL" => Self::Call,
+            b"INSERT" | b"UPDATE" | b"DELETE" | b"REPLACE" | b"WITH" => Self::Write,
+            b"CALL" => Self::Call,
             _ => Self::Other,
         }
     }

@@ -1,7 +1,8 @@
 //! Turns a user's script into an operation.
 
 use super::operation::{Arg, Operation, Pick, SqlStep};
-use super::plan::StatementKind;
+use super::sql::{self, TokenKind};
+use super::{guard, placeholders};
 use crate::model::{self, Piece, Script};
 
 pub(super) fn operation(script: &Script, prefix: &str) -> Operation {
@@ -12,131 +13,91 @@ pub(super) fn operation(script: &Script, prefix: &str) -> Operation {
     operation
 }
 
-/// Whether every statement is plainly a read.
+/// Whether the text of every statement shows that it changes no data. A stored function that one
+/// calls still may.
 pub(crate) fn only_reads(script: &Script) -> bool {
-    let steps = operation(script, "").steps;
-    steps.iter().all(|step| {
-        let sql = &step.fragments[0];
-        StatementKind::of(sql) == StatementKind::Read || matches!(sql.as_str(), "BEGIN" | "COMMIT")
-    })
+    (samples(script, "").iter()).all(|sql| guard::changes_nothing(sql))
+}
+
+/// The statements as a server may get them: with the lowest and the highest values written in, and
+/// with parameters.
+pub(super) fn samples(script: &Script, prefix: &str) -> Vec<String> {
+    let mut samples = Vec::new();
+    for step in script.steps.iter().map(|it| step(it, prefix)) {
+        samples.extend([written_in(&step, u64::min), written_in(&step, u64::max)]);
+        samples.extend(placeholders::with_parameters(&step.fragments));
+    }
+    samples.dedup();
+    samples
+}
+
+/// `pick` chooses one end of a range.
+fn written_in(step: &SqlStep, pick: fn(u64, u64) -> u64) -> String {
+    let mut sql = step.fragments[0].clone();
+    let slots = step.args.iter().zip(placeholders::slots(&step.fragments));
+    for ((arg, slot), fragment) in slots.zip(&step.fragments[1..]) {
+        let value = match *arg {
+            Arg::Int { low, high } => pick(low, high).to_string(),
+            Arg::Payload if slot.needs_quotes() => "'payload'".to_owned(),
+            Arg::Payload => "payload".to_owned(),
+            _ => "1".to_owned(),
+        };
+        sql.extend([&value, fragment].map(String::as_str));
+    }
+    sql
+}
+
+/// Refuses `?` and `:name`, which an application's driver would fill in and nothing here does.
+pub(super) fn check_parameters(script: &Script) -> Result<(), String> {
+    for step in &script.steps {
+        let sql = written_in(&self::step(step, ""), u64::min);
+        let tokens: Vec<_> = sql::code(&sql).collect();
+        for (at, token) in tokens.iter().enumerate() {
+            let end = match tokens.get(at + 1) {
+                _ if token.is("?") => token.end(),
+                // After a label, the colon is followed by the block or the loop that it names.
+                Some(name)
+                    if token.is(":")
+                        && name.start == token.end()
+                        && matches!(name.kind, TokenKind::Word | TokenKind::Number)
+                        && !name.is_any(&["BEGIN", "LOOP", "WHILE", "REPEAT", "FOR"]) =>
+                {
+                    name.end()
+                }
+                _ => continue,
+            };
+            return Err(format!(
+                "has the parameter {}, which nothing fills in; write a placeholder such as \
+                 ${{key}} or ${{int:1-100}}",
+                &sql[token.start..end]
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn step(step: &model::Step, prefix: &str) -> SqlStep {
-    let mut sql = Writer::default();
+    let (mut fragments, mut args, mut current) = (Vec::new(), Vec::new(), String::new());
     for piece in step.words.iter().flatten() {
         match piece {
-            Piece::Text(text) => sql.text(text),
-            Piece::Prefix => sql.text(prefix),
-            Piece::Key => sql.arg(Arg::Key),
-            Piece::OtherKey => sql.arg(Arg::OtherKey),
-            &Piece::Int { low, high } => sql.arg(Arg::Int { low, high }),
-            Piece::Payload => sql.arg(Arg::Payload),
+            Piece::Text(text) => current.push_str(text),
+            Piece::Prefix => current.push_str(prefix),
+            Piece::Key => args.push(Arg::Key),
+            Piece::OtherKey => args.push(Arg::OtherKey),
+            &Piece::Int { low, high } => args.push(Arg::Int { low, high }),
+            Piece::Payload => args.push(Arg::Payload),
+        }
+        if args.len() > fragments.len() {
+            fragments.push(std::mem::take(&mut current));
         }
     }
-    let last = sql
-        .current
-        .trim_end_matches(|c: char| c == ';' || c.is_whitespace());
-    sql.fragments.push(last.to_owned());
+    fragments.push(current);
+    placeholders::trim_end(&mut fragments);
+    args.truncate(fragments.len() - 1);
     SqlStep {
-        fragments: sql.fragments,
-        args: sql.args,
+        fragments,
+        args,
         table: Pick::Same,
         check: step.expect.clone().into(),
-    }
-}
-
-/// Splits SQL at its placeholders. A parameter cannot stand inside a string, so `'user${key}'`
-/// becomes `CONCAT('user', ?, '')`.
-#[derive(Default)]
-struct Writer {
-    fragments: Vec<String>,
-    args: Vec<Arg>,
-    current: String,
-    state: State,
-}
-
-#[derive(Clone, Copy, Default)]
-enum State {
-    #[default]
-    Code,
-    /// In a comment or a quoted name, until this text.
-    Until(&'static str),
-    /// `start` is where the string opens in the current fragment; `None` once it is in a `CONCAT`.
-    Text { quote: char, start: Option<usize> },
-}
-
-impl Writer {
-    fn text(&mut self, text: &str) {
-        let mut chars = text.chars().peekable();
-        while let Some(c) = chars.next() {
-            let start = Some(self.current.len());
-            self.current.push(c);
-            let ends = |end| self.current.ends_with(end);
-            match self.state {
-                State::Code if c == '\'' || c == '"' => {
-                    self.state = State::Text { quote: c, start }
-                }
-                State::Code if c == '`' => self.state = State::Until("`"),
-                State::Code if ends("/*") => self.state = State::Until("*/"),
-                State::Code if c == '#' || ends("-- ") => self.state = State::Until("\n"),
-                State::Until(end) if ends(end) => self.state = State::Code,
-                State::Text { quote, .. }
-                    if c == '\\' || (c == quote && chars.peek() == Some(&quote)) =>
-                {
-                    self.current.extend(chars.next());
-                }
-                State::Text { quote, start } if c == quote => {
-                    if start.is_none() {
-                        self.current.push(')');
-                    }
-                    self.state = State::Code;
-                }
-                _ => {}
-            }
-        }
-    }
-
-    fn arg(&mut self, arg: Arg) {
-        let mut next = String::new();
-        if let State::Text { quote, start } = &mut self.state {
-            if let Some(start) = start.take() {
-                self.current.insert_str(start, "CONCAT(");
-            }
-            self.current.extend([*quote, ',', ' ']);
-            next.extend([',', ' ', *quote]);
-        }
-        self.fragments
-            .push(std::mem::replace(&mut self.current, next));
-        self.args.push(arg);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::model::Expect;
-
-    /// `@` stands for `${key}`.
-    fn prepared(sql: &str) -> String {
-        let pieces = sql
-            .split('@')
-            .flat_map(|text| [Piece::Key, Piece::Text(text.to_owned())]);
-        let words = vec![pieces.skip(1).collect()];
-        let expect = Expect::Hit;
-        step(&model::Step { words, expect }, "").fragments.join("?")
-    }
-
-    #[test]
-    fn a_placeholder_inside_a_string_is_concatenated() {
-        assert_eq!(prepared("a = @ ;\n"), "a = ?");
-        assert_eq!(
-            prepared("a = 'u@-@' OR b = @"),
-            "a = CONCAT('u', ?, '-', ?, '') OR b = ?"
-        );
-        assert_eq!(prepared(r"'it''s\'@'"), r"CONCAT('it''s\'', ?, '')");
-        assert_eq!(
-            prepared("/* it's */ `a'` = '' -- it's\n@"),
-            "/* it's */ `a'` = '' -- it's\n?"
-        );
     }
 }
