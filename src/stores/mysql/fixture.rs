@@ -47,6 +47,8 @@ pub(super) struct TableFixture {
     writes: bool,
     capacity: Option<u64>,
     sequence: Arc<AtomicU64>,
+    pub sessions: Arc<super::sessions::Sessions>,
+    prefix: String,
 }
 
 impl TableFixture {
@@ -116,6 +118,8 @@ impl TableFixture {
             writes: unknown_writes || builtins.iter().any(|builtin| builtin.writes),
             capacity,
             sequence: Arc::default(),
+            sessions: Arc::default(),
+            prefix: prefix.to_owned(),
         })
     }
 
@@ -204,6 +208,10 @@ impl Fixture for TableFixture {
     }
 
     fn finish(&mut self) -> Result<()> {
+        self.sessions.kill();
+        if !self.throwaway && (self.unknown_writes || !self.is_empty()) {
+            return super::leftovers::remove(&self.endpoint, &self.prefix).map(drop);
+        }
         // After a signal a throwaway server is about to go, with all that is on it.
         let nothing_to_do =
             self.throwaway && (cancel::requested() || !(self.private || self.writes));

@@ -175,6 +175,8 @@ fn connect(
     let mut plan = Plan::new(mix, &data.numbered_names(), rows);
     plan.payload = case.payload.unwrap_or(0) as usize;
     plan.sequence = data.sequence();
+    plan.sessions = Some(Arc::clone(&data.sessions));
+    guard::protect(case, server.endpoint(), server.prefix(), &mut plan)?;
     let plan = Arc::new(plan);
     let protocol = match case.driver {
         PREPARED if case.depth == 1 => Protocol::Prepared,
