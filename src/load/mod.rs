@@ -23,4 +23,4 @@ pub(crate) use driver::{Blocking, Client, Driver, Fixture, NoFixture};
 pub(crate) use latencies::Latencies;
 pub(crate) use stop::{MIN_ROUNDS, Shape, Stop, Ticket};
 pub(crate) use tally::{Outcome, Sample, Tally};
-pub(crate) use workload::Workload;
+pub(crate) use workload::{Event, Workload};

@@ -85,7 +85,7 @@ impl Pacer {
         (size > 0).then_some(Ticket {
             size: size as u32,
             due: Some(due),
-            member: stop.member,
+            member: None,
             is_spare,
             round: 0,
         })

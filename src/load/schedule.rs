@@ -32,8 +32,10 @@ impl Schedule {
             start: OnceLock::new(),
             issued: AtomicU64::new(0),
             aborted: AtomicBool::new(false),
+            // A member by itself is not what the rate was meant for.
             pacer: shape
                 .rate
+                .filter(|_| stop.member.is_none())
                 .map(|rate| Pacer::new(rate, depth, stop, room, lag)),
         }
     }

@@ -35,7 +35,7 @@ pub(crate) struct Stop {
     pub operations: Option<u64>,
     pub time: Option<Duration>,
     pub min_rounds: u32,
-    /// The one member of the mix to send, in place of a choice by weight.
+    /// The one member of the mix to send, as fast as it is answered.
     pub member: Option<usize>,
 }
 
@@ -58,6 +58,15 @@ impl Stop {
     pub fn at_least(time: Duration) -> Self {
         Self {
             min_rounds: MIN_ROUNDS,
+            ..Self::after_time(time)
+        }
+    }
+
+    /// At least `time`, and one batch of every client, of nothing but `member`.
+    pub fn of_member(member: usize, time: Duration) -> Self {
+        Self {
+            min_rounds: 1,
+            member: Some(member),
             ..Self::after_time(time)
         }
     }

@@ -83,8 +83,6 @@ pub(crate) struct Sample {
     pub threads: Vec<(u64, f64)>,
     pub elapsed: Duration,
     pub client_cpu: Duration,
-    /// `None` where the server's process cannot be seen.
-    pub server_cpu: Option<Duration>,
 }
 
 impl Sample {
@@ -97,9 +95,6 @@ impl Sample {
         }
         self.elapsed += other.elapsed;
         self.client_cpu += other.client_cpu;
-        if let Some(cpu) = other.server_cpu {
-            *self.server_cpu.get_or_insert_default() += cpu;
-        }
     }
 
     /// Operations per second.

@@ -9,7 +9,7 @@ use super::schedule::Schedule;
 use super::{Dispatcher, Driver, Fixture, NoFixture, Sample, Shape, Stop, Tally};
 use crate::base::cancel;
 use crate::base::error::{Context, Error, Result, panic_text};
-use crate::base::machine::{self, CpuClock, cpu};
+use crate::base::machine::{self, cpu};
 
 /// How long clients get to finish the batch in hand before they are left behind.
 const GRACE: Duration = Duration::from_secs(1);
@@ -25,7 +25,6 @@ pub(crate) struct Workload {
     /// How far behind its fixed rate the load is.
     lag: Duration,
     has_failed: bool,
-    server_cpu: Option<Vec<CpuClock>>,
 }
 
 struct ClientThread {
@@ -37,11 +36,20 @@ struct ClientThread {
 /// A thread's CPU time for one schedule, and when its last reply came.
 type Finished = (Duration, Option<Instant>);
 
-/// A caller that wants running totals: how often, and what to call with each interval's tally.
+/// What a run tells its caller while it lasts.
+pub(crate) enum Event<'a> {
+    /// What was done in one whole interval.
+    Interval(&'a Tally),
+    /// The clock stops, and the fixture puts the data back.
+    ResetBegins,
+    ResetEnded,
+}
+
+/// How long the intervals are, and whom to tell.
 struct Watch<'a> {
     every: Duration,
     next: Instant,
-    call: &'a mut dyn FnMut(&Tally),
+    call: &'a mut dyn FnMut(Event),
     interval: Tally,
 }
 
@@ -62,7 +70,6 @@ impl Workload {
             since_reset: 0,
             lag: Duration::ZERO,
             has_failed: false,
-            server_cpu: None,
         };
         // This is dropped before the workload, which waits for all senders to go.
         let end = { end };
@@ -82,8 +89,11 @@ impl Workload {
         Ok(workload)
     }
 
-    pub fn watch_server_cpu(&mut self, clocks: Option<Vec<CpuClock>>) {
-        self.server_cpu = clocks;
+    /// Whether the operation drains or grows its data.
+    pub fn has_resets(&self) -> bool {
+        self.fixture
+            .as_ref()
+            .is_some_and(|it| it.capacity().is_some())
     }
 
     /// Deals `cores` out to the client threads, which then stay on them.
@@ -101,12 +111,12 @@ impl Workload {
         self.run_watched(stop, Duration::from_secs(3600), &mut |_| ())
     }
 
-    /// Like [`Self::run`], and hands `watch` what was done in each whole interval of `every`.
+    /// Like [`Self::run`], and tells `watch` of resets and of each whole interval of `every`.
     pub fn run_watched(
         &mut self,
         stop: Stop,
         every: Duration,
-        watch: &mut dyn FnMut(&Tally),
+        watch: &mut dyn FnMut(Event),
     ) -> Result<Sample> {
         let mut watch = Watch {
             every,
@@ -124,7 +134,7 @@ impl Workload {
             if self.has_failed {
                 return Err(Error::failed("the case has already failed"));
             }
-            let (room, before) = (self.make_room()?, sample.tally.operations);
+            let (room, before) = (self.make_room(&mut watch)?, sample.tally.operations);
             let schedule = Arc::new(Schedule::new(self.shape, part, room, self.lag));
             self.follow(&schedule, &mut sample, &mut watch)
                 .inspect_err(|_| {
@@ -140,16 +150,18 @@ impl Workload {
     }
 
     /// Resets the data once half of its capacity is used, and says how many operations fit now.
-    fn make_room(&mut self) -> Result<u64> {
+    fn make_room(&mut self, watch: &mut Watch<'_>) -> Result<u64> {
         let Some((capacity, fixture)) =
             self.fixture.as_mut().and_then(|u| Some((u.capacity()?, u)))
         else {
             return Ok(u64::MAX);
         };
         if self.since_reset > capacity / 2 {
+            (watch.call)(Event::ResetBegins);
             fixture
                 .reset()
                 .map_err(|e| e.during("resetting the data"))?;
+            (watch.call)(Event::ResetEnded);
             self.since_reset = 0;
         }
         Ok(capacity - self.since_reset)
@@ -162,14 +174,6 @@ impl Workload {
         sample: &mut Sample,
         watch: &mut Watch<'_>,
     ) -> Result<()> {
-        let server_cpu = || {
-            self.server_cpu
-                .as_ref()?
-                .iter()
-                .map(|clock| clock.read())
-                .sum::<Option<Duration>>()
-        };
-        let cpu_before = server_cpu();
         let mut cores = self.cores.iter().copied().cycle();
         for thread in &self.threads {
             let started = thread.start.send((Arc::clone(schedule), cores.next()));
@@ -191,12 +195,9 @@ impl Workload {
             }
             if Instant::now() >= watch.next {
                 self.collect(sample, watch);
-                (watch.call)(&std::mem::take(&mut watch.interval));
+                (watch.call)(Event::Interval(&std::mem::take(&mut watch.interval)));
                 watch.next += watch.every;
             }
-        }
-        if let Some((before, after)) = cpu_before.zip(server_cpu()) {
-            *sample.server_cpu.get_or_insert_default() += after.saturating_sub(before);
         }
         sample.elapsed += schedule.elapsed(end);
         self.collect(sample, watch);

@@ -1,7 +1,10 @@
 //! Turns samples into the figures of a record.
 
+use std::collections::BTreeMap;
+
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
+use super::meter::Usage;
 use crate::base::machine;
 use crate::base::units::Count;
 use crate::load::{Latencies, Sample};
@@ -22,6 +25,10 @@ pub(crate) struct Figures {
     /// For each time that the case was opened.
     pub(super) seeds: Vec<u64>,
     pub(super) cores: Vec<Cores>,
+    pub(super) usage: Usage,
+    /// Of each member of a mix by itself, by its index.
+    pub(super) members: BTreeMap<usize, Usage>,
+    pub(super) left_out: Option<String>,
 }
 
 impl Figures {
@@ -33,6 +40,11 @@ impl Figures {
     /// Adds all of `block` as one sample.
     pub(super) fn add_block(&mut self, block: &Self) {
         self.add(&block.total);
+        self.usage.merge(&block.usage);
+        for (member, usage) in &block.members {
+            self.members.entry(*member).or_default().merge(usage);
+        }
+        self.left_out.clone_from(&block.left_out);
         self.seeds.extend(&block.seeds);
         self.cores.extend_from_slice(&block.cores);
     }
@@ -55,15 +67,29 @@ impl Figures {
             (queries > 0).then(|| queries as f64 / total.elapsed.as_secs_f64());
         case.latency_ns = Some(Percentiles::of(&tally.latencies));
         case.client_cpu_ns_per_op = Some(per_operation(total.client_cpu));
-        case.server_cpu_ns_per_op = total.server_cpu.map(per_operation);
+        case.server_cpu_ns_per_op = self.usage.cpu_ns_per_operation();
+        case.work = self.usage.work();
+        case.work_left_out.clone_from(&self.left_out);
+        case.other_load = self.usage.other_load();
+        for (at, member) in case.members.iter_mut().enumerate() {
+            let latencies = tally.members.get(at).filter(|it| it.count() > 0);
+            member.operations = latencies.map_or(0, Latencies::count);
+            member.latency_ns = latencies.map(Percentiles::of);
+            member.work = self.members.get(&at).map(Usage::work).unwrap_or_default();
+        }
         case.client_threads = threads as u32;
         case.samples = self.points.clone();
         case.seeds.clone_from(&self.seeds);
         case.cores.clone_from(&self.cores);
         case.histogram = coarsen(tally.latencies.buckets());
-        let cores = machine::core_count();
+        let pinned = self
+            .cores
+            .iter()
+            .map(|it| it.clients.len())
+            .filter(|&count| count > 0);
+        let usable = pinned.fold(threads.min(machine::core_count()), usize::min);
         let warnings = [
-            client_bound(total, threads.min(cores)),
+            client_bound(total, case.server_cpu_ns_per_op, usable),
             case.rate.and_then(|rate| rate_not_held(total, rate)),
             missed(total),
         ];
@@ -72,11 +98,9 @@ impl Figures {
 }
 
 /// `usable` is the number of cores that the client's threads could have kept busy.
-fn client_bound(total: &Sample, usable: usize) -> Option<String> {
+fn client_bound(total: &Sample, server_ns: Option<f64>, usable: usize) -> Option<String> {
     let client = total.client_cpu.div_duration_f64(total.elapsed) / usable as f64;
-    let server = total
-        .server_cpu
-        .map(|cpu| cpu.div_duration_f64(total.elapsed));
+    let server = server_ns.map(|nanos| nanos / 1e9 * total.throughput());
     (client > BUSY && server.is_none_or(|server| server <= BUSY)).then(|| {
         let server = server.map_or("the server's CPU time is unknown".to_owned(), |server| {
             format!("the server used {:.0}% of a core", server * 100.0)

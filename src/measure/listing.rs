@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
+use super::measurement::solo_order;
 use super::protocol::{Listed, Settings};
 use crate::base::secret;
 use crate::base::text::digest;
@@ -29,6 +30,11 @@ pub(super) fn list(cases: &[Case], declared: &[Case], root: Option<&Path>) -> Ve
         listed.push(Listed {
             case: record::Case::describe(case),
             threshold: case.threshold,
+            judged: case.judged.clone(),
+            members: solo_order(case)
+                .into_iter()
+                .map(|at| case.op.members()[at].name.clone())
+                .collect(),
             server: *numbers.entry(&case.targets).or_insert(next),
             time_ns: case.time.map(|time| time.as_nanos() as u64),
             settings,

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use super::protocol::{Answer, Listed, Offer, Prepared, Request, Turn};
+use super::protocol::{Answer, Inspections, Listed, Offer, Prepared, Reading, Request, Turn};
 use super::side::Side;
 use super::{Figures, Measurement, listing};
 use crate::base::cancel;
@@ -20,7 +20,7 @@ use crate::suite::{self, Options};
 /// The fields are dropped in this order: clients, then their servers, then what those came from.
 #[derive(Default)]
 pub(super) struct LocalSide {
-    open: Option<(String, Measurement)>,
+    open: Option<Open>,
     targets: Option<Targets>,
     snapshots: HashMap<String, Rc<Vec<Snapshot>>>,
     pools: BTreeMap<Option<Provider>, Pool>,
@@ -30,6 +30,14 @@ pub(super) struct LocalSide {
     /// Each case's figures over its blocks.
     totals: HashMap<String, Figures>,
     request: Option<Request>,
+    is_paused: bool,
+}
+
+struct Open {
+    case: Case,
+    measurement: Measurement,
+    /// The member that the latest turn ran by itself.
+    member: Option<usize>,
 }
 
 impl Side for LocalSide {
@@ -48,8 +56,21 @@ impl Side for LocalSide {
             }
             Request::Start { case, core } => self.start(&case, core).map(Answer::Done),
             Request::Open { case, seed, cores } => self.open(case, seed, cores).map(Answer::Done),
-            Request::Run { nanos, warm_up } => self.run(nanos, warm_up).map(Answer::Turn),
-            Request::Close { stop } => self.close(stop).map(Answer::Figures),
+            Request::Run {
+                nanos,
+                warm_up,
+                pause,
+                member,
+            } => self
+                .unpaused(pause, |side| side.run(nanos, warm_up, member))
+                .map(Answer::Turn),
+            Request::Read => self
+                .unpaused(self.is_paused, Self::read)
+                .map(Answer::Reading),
+            Request::Inspect { seed } => self.inspect(seed).map(Answer::Inspections),
+            Request::Close { stop } => self
+                .unpaused(false, |side| side.close(stop))
+                .map(Answer::Figures),
             Request::Stop | Request::Quit => {
                 self.stop();
                 Ok(Answer::Done(()))
@@ -65,18 +86,15 @@ impl Side for LocalSide {
 impl LocalSide {
     /// A side that has `cases`, until it is asked to load a suite with `options`.
     pub fn new(options: Options, cases: impl IntoIterator<Item = Case>) -> Self {
-        Self {
-            options: Options {
-                sources: Vec::new(),
-                exact_versions: true,
-                ..options
-            },
-            cases: cases
-                .into_iter()
-                .map(|case| (case.id.clone(), case))
-                .collect(),
-            ..Self::default()
-        }
+        let mut side = Self::default();
+        side.options = Options {
+            sources: Vec::new(),
+            exact_versions: true,
+            ..options
+        };
+        side.cases
+            .extend(cases.into_iter().map(|case| (case.id.clone(), case)));
+        side
     }
 
     fn load(&mut self, name: Option<&str>, root: Option<&Path>) -> Result<Vec<Listed>> {
@@ -88,7 +106,8 @@ impl LocalSide {
         let cases = load(&with_variables)?;
         // A suite may be valid only with the variables, and then it declares nothing else.
         let declared = load(&self.options).unwrap_or_default();
-        let listed = listing::list(&cases, &declared, root);
+        let root = root.and_then(|root| root.canonicalize().ok());
+        let listed = listing::list(&cases, &declared, root.as_deref());
         self.cases = cases.into_iter().map(|c| (c.id.clone(), c)).collect();
         Ok(listed)
     }
@@ -119,6 +138,8 @@ impl LocalSide {
             server: targets.primary().info().clone(),
             deferred: Vec::new(),
             failed: BTreeMap::new(),
+            meters: true,
+            pause_ns: pause_time(&mut targets).map(|time| time.as_nanos() as u64),
         };
         for case in &cases {
             if let Err(error) = stores::adapter(case.store()).seed(case, targets.primary_mut()) {
@@ -126,7 +147,8 @@ impl LocalSide {
                 let error = targets.explain(error).to_string();
                 prepared.failed.insert(case.id.clone(), error);
             }
-            if stores::writes(case) && targets.primary().defers_writes() {
+            let defers = stores::writes(case) && targets.primary().defers_writes();
+            if defers || stores::adapter(case.store()).spoils_server(case) {
                 prepared.deferred.push(case.id.clone());
             }
         }
@@ -153,24 +175,53 @@ impl LocalSide {
     }
 
     fn open(&mut self, id: String, seed: u64, cores: Vec<usize>) -> Result<()> {
+        self.set_paused(false)?;
         self.open = None;
         let case = self.case(&id)?;
         let targets = self.targets.as_mut();
         let targets = targets.ok_or_else(|| Error::failed("no server is started"))?;
         let measurement = Measurement::open(&case, targets, &self.options.closures, seed, cores)?;
-        self.open = Some((id, measurement));
+        self.open = Some(Open {
+            case,
+            measurement,
+            member: None,
+        });
         Ok(())
     }
 
-    fn run(&mut self, nanos: u64, warm_up: bool) -> Result<Turn> {
-        let (_, measurement) = self.open.as_mut().ok_or_else(nothing_open)?;
-        let stop = Stop::at_least(Duration::from_nanos(nanos));
-        let sample = match warm_up {
-            true => measurement.warm_up(stop)?,
-            false => measurement
-                .sample(stop)
-                .inspect(|it| measurement.figures.add(it))?,
+    fn set_paused(&mut self, paused: bool) -> Result<()> {
+        if let Some(targets) = self.targets.as_mut().filter(|_| self.is_paused != paused) {
+            targets.set_paused(paused)?;
+            self.is_paused = paused;
+        }
+        Ok(())
+    }
+
+    /// Does `work` with the server running, and afterwards pauses it if asked to.
+    fn unpaused<T>(&mut self, pause: bool, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.set_paused(false)?;
+        let value = work(self)?;
+        self.set_paused(pause).map(|()| value)
+    }
+
+    fn run(&mut self, nanos: u64, warm_up: bool, member: Option<String>) -> Result<Turn> {
+        let open = self.open.as_mut().ok_or_else(nothing_open)?;
+        let find = |name: String| {
+            let found = open.case.op.members().iter().position(|it| it.name == name);
+            found.ok_or_else(|| Error::failed(format_args!("the mix has no member {name}")))
         };
+        open.member = member.map(find).transpose()?;
+        let time = Duration::from_nanos(nanos);
+        let stop = open
+            .member
+            .map_or(Stop::at_least(time), |member| Stop::of_member(member, time));
+        let sample = match warm_up {
+            true => open.measurement.warm_up(stop)?,
+            false => open.measurement.sample(stop)?,
+        };
+        if !warm_up && open.member.is_none() {
+            open.measurement.figures.add(&sample);
+        }
         Ok(Turn {
             operations: sample.tally.operations,
             elapsed_ns: sample.elapsed.as_nanos() as u64,
@@ -178,23 +229,69 @@ impl LocalSide {
         })
     }
 
+    fn read(&mut self) -> Result<Reading> {
+        let open = self.open.as_mut().ok_or_else(nothing_open)?;
+        let usage = open.measurement.take_usage(open.member);
+        let latencies = &open.measurement.figures.total.tally.latencies;
+        Ok(Reading {
+            cpu_ns: usage.cpu_ns_per_operation(),
+            p99_ns: latencies.quantile(0.99) as f64,
+            work: usage.work(),
+        })
+    }
+
+    fn inspect(&self, seed: u64) -> Result<Inspections> {
+        let (open, targets) = self
+            .open
+            .as_ref()
+            .zip(self.targets.as_ref())
+            .ok_or_else(nothing_open)?;
+        let statements =
+            stores::adapter(open.case.store()).inspect(&open.case, targets.primary(), seed)?;
+        Ok(Inspections { statements })
+    }
+
     fn close(&mut self, stop: bool) -> Result<Box<record::Case>> {
-        let (id, mut measurement) = self.open.take().ok_or_else(nothing_open)?;
+        let Open {
+            case,
+            mut measurement,
+            ..
+        } = self.open.take().ok_or_else(nothing_open)?;
+        measurement.read_meter();
         measurement.close(stop && self.targets.as_ref().is_some_and(Targets::are_throwaway))?;
         if stop {
             self.stop();
         }
-        let mut case = record::Case::describe(&self.case(&id)?);
-        let figures = self.totals.entry(id).or_default();
+        let mut result = record::Case::describe(&case);
+        let figures = self.totals.entry(case.id).or_default();
         figures.add_block(&measurement.figures);
-        figures.fill(&mut case);
-        Ok(case.into())
+        figures.fill(&mut result);
+        Ok(result.into())
     }
 
     fn stop(&mut self) {
+        // Removing the case's data would wait for a paused server.
+        let _ = self.set_paused(false);
+        self.is_paused = false;
         self.open = None;
         self.targets = None;
     }
+}
+
+impl Drop for LocalSide {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+/// The least of three tries at pausing the servers and letting them go on.
+fn pause_time(targets: &mut Targets) -> Option<Duration> {
+    let once = |_| {
+        let start = Instant::now();
+        let (paused, resumed) = (targets.set_paused(true), targets.set_paused(false));
+        paused.and(resumed).ok().map(|()| start.elapsed())
+    };
+    (0..3).map(once).min()?
 }
 
 fn nothing_open() -> Error {

@@ -4,6 +4,7 @@
 use std::time::{Duration, Instant};
 
 use super::Figures;
+use super::meter::{Meter, Usage};
 use crate::base::error::Result;
 use crate::base::machine::cores;
 use crate::load::{NoFixture, Sample, Shape, Stop, Tally, Workload};
@@ -12,8 +13,14 @@ use crate::model::{Body, Case};
 use crate::servers::Targets;
 use crate::stores::{self, Closure};
 
+/// How long a member of a mix runs by itself in a plain run.
+const SOLO: Duration = Duration::from_millis(100);
+
 pub(crate) struct Measurement {
     workload: Workload,
+    meter: Meter,
+    /// The indexes of a mix's members, those that only read first.
+    members: Vec<usize>,
     /// What has been kept so far.
     pub figures: Figures,
 }
@@ -49,14 +56,19 @@ impl Measurement {
             },
             server: server.pinned_to(),
         };
-        workload.watch_server_cpu(targets.cpu_clocks());
+        let meter = Meter::new(targets, workload.has_resets());
         workload.pin_to(cores);
         let figures = Figures {
             seeds: vec![seed],
             cores: vec![used],
             ..Figures::default()
         };
-        Ok(Self { workload, figures })
+        Ok(Self {
+            workload,
+            meter,
+            members: solo_order(case),
+            figures,
+        })
     }
 
     /// Runs the case and keeps nothing of it, not even its backlog at a fixed rate.
@@ -68,7 +80,44 @@ impl Measurement {
 
     /// Runs the case, and leaves it to the caller to add the sample to the figures.
     pub fn sample(&mut self, stop: Stop) -> Result<Sample> {
-        self.workload.run(stop)
+        self.meter.follow(&mut |_| (), |watch| {
+            self.workload
+                .run_watched(stop, Duration::from_secs(3600), watch)
+        })
+    }
+
+    /// Adds what the server has used since the last call to the figures, as that of `member` by
+    /// itself or else of the whole case.
+    pub(super) fn take_usage(&mut self, member: Option<usize>) -> Usage {
+        let usage = self.meter.take();
+        match member {
+            Some(member) => self
+                .figures
+                .members
+                .entry(member)
+                .or_default()
+                .merge(&usage),
+            None => self.figures.usage.merge(&usage),
+        }
+        self.figures.left_out.clone_from(&self.meter.left_out);
+        usage
+    }
+
+    /// Ends the metering of the samples so far, before the server is left idle.
+    pub fn read_meter(&mut self) {
+        self.take_usage(None);
+    }
+
+    /// Runs each member of a mix by itself for a moment, since the server's counters do not say whose
+    /// work they count.
+    pub fn meter_members(&mut self) -> Result<()> {
+        for member in self.members.clone() {
+            if self.meter.has_counters() {
+                self.sample(Stop::of_member(member, SOLO))?;
+                self.take_usage(Some(member));
+            }
+        }
+        Ok(())
     }
 
     /// Runs the case without a break and keeps all of it, as a sample for each interval of `every`.
@@ -80,7 +129,7 @@ impl Measurement {
         watch: &mut dyn FnMut(&Tally, Duration),
     ) -> Result<Sample> {
         let (start, mut totals) = (Instant::now(), Vec::<Point>::new());
-        let sample = self.workload.run_watched(stop, every, &mut |tally| {
+        let mut watch = |tally: &Tally| {
             let elapsed = start.elapsed();
             let operations = totals.last().map_or(0, |it| it.operations) + tally.operations;
             totals.push(Point {
@@ -88,7 +137,11 @@ impl Measurement {
                 elapsed_ns: elapsed.as_nanos() as u64,
             });
             watch(tally, elapsed);
+        };
+        let sample = self.meter.follow(&mut watch, |watch| {
+            self.workload.run_watched(stop, every, watch)
         })?;
+        self.read_meter();
         self.figures.total.merge(&sample);
         self.figures
             .points
@@ -103,6 +156,20 @@ impl Measurement {
         }
         self.workload.close()
     }
+}
+
+/// The order in which a mix's members run by themselves. Those that write come last, so that the
+/// work that they leave behind is not charged to the others. Empty outside a mix.
+pub(super) fn solo_order(case: &Case) -> Vec<usize> {
+    let members = case.op.members();
+    let mut order = Vec::from_iter((0..members.len()).filter(|_| members.len() > 1));
+    order.sort_by_key(|&at| {
+        (
+            stores::member_writes(case.store(), &members[at]),
+            &members[at].name,
+        )
+    });
+    order
 }
 
 /// Cuts `whole` at the running `totals` that fall inside it.

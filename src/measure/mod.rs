@@ -2,11 +2,13 @@
 //! the verdicts that follow from them.
 
 mod affinity;
+mod block;
 mod figures;
 pub(crate) mod gate;
 mod listing;
 mod local;
 mod measurement;
+mod meter;
 mod protocol;
 mod provenance;
 mod remote;

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::model::record::{self, Provider};
+use crate::model::{Inspection, Thresholds};
 
 pub(super) const VERSION: u32 = 1;
 
@@ -46,7 +47,20 @@ pub(super) enum Request {
         cores: Vec<usize>,
     },
     /// Runs the open case for at least this long. Gives a [`Turn`].
-    Run { nanos: u64, warm_up: bool },
+    Run {
+        nanos: u64,
+        warm_up: bool,
+        /// Lets the server go on before the turn, and pauses it afterwards.
+        #[serde(default)]
+        pause: bool,
+        /// Runs nothing but this member of the mix.
+        #[serde(default)]
+        member: Option<String>,
+    },
+    /// Gives the [`Reading`] for the turns since the last one.
+    Read,
+    /// Gives an [`Inspection`] for each statement of the open case.
+    Inspect { seed: u64 },
     /// Closes the open case. Gives a [`record::Case`] with its figures over all blocks so far.
     Close {
         /// Removes the server too, which spares tidying its data.
@@ -69,6 +83,8 @@ pub(super) enum Answer {
     Prepared(Prepared),
     Turn(Turn),
     Figures(Box<record::Case>),
+    Reading(Reading),
+    Inspections(Inspections),
 }
 
 /// Takes the value out of an answer, or fails if the answer is of another kind.
@@ -87,7 +103,7 @@ macro_rules! expect_answer {
     )*};
 }
 
-expect_answer!(Done: (), Cases: Vec<Listed>, Offer: Offer, Prepared: Prepared, Turn: Turn, Figures: Box<record::Case>);
+expect_answer!(Done: (), Cases: Vec<Listed>, Offer: Offer, Prepared: Prepared, Turn: Turn, Figures: Box<record::Case>, Reading: Reading, Inspections: Inspections);
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -124,6 +140,12 @@ pub(crate) struct Listed {
     /// Without figures.
     pub case: record::Case,
     pub threshold: f64,
+    /// Empty from a worker that knows only time.
+    #[serde(default)]
+    pub judged: Thresholds,
+    /// The members of a mix, in the order in which they are to run by themselves.
+    #[serde(default)]
+    pub members: Vec<String>,
     /// Equal for cases that can share a server.
     pub server: usize,
     /// The group's own measuring time.
@@ -148,6 +170,12 @@ pub(super) struct Prepared {
     pub deferred: Vec<String>,
     /// The cases that could not be seeded, and why.
     pub failed: BTreeMap<String, String>,
+    /// Whether it answers `read` and `inspect`, and runs one member.
+    #[serde(default)]
+    pub meters: bool,
+    /// How long it takes to pause the server and let it go on; `None` if it cannot.
+    #[serde(default)]
+    pub pause_ns: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -156,4 +184,18 @@ pub(super) struct Turn {
     pub elapsed_ns: u64,
     /// The sum of the operations' latencies.
     pub latency_ns: f64,
+}
+
+/// What some turns cost, apart from time.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Reading {
+    /// The server's CPU time for each operation.
+    pub cpu_ns: Option<f64>,
+    pub p99_ns: f64,
+    pub work: BTreeMap<String, f64>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Inspections {
+    pub statements: Vec<Inspection>,
 }

@@ -1,6 +1,7 @@
 //! A side that is a worker process.
 
 use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -44,6 +45,8 @@ impl RemoteSide {
         root: Option<PathBuf>,
     ) -> Result<(Self, Vec<Listed>)> {
         command.env(WORKER_VARIABLE, VERSION.to_string());
+        // In a group of its own it survives whatever kills ours, and still removes its servers.
+        command.process_group(0);
         let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let mut child = child.context(format_args!("starting the {name}'s worker"))?;
         let output = child.stdout.take().expect("the output is piped");

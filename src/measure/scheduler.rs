@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
+use rand::RngExt;
 use rand::seq::SliceRandom;
-use rand::{RngExt, SeedableRng};
 
 use super::affinity::CpuAffinity;
-use super::protocol::{Prepared, Request, Turn};
+use super::block::{self, Pace};
+use super::protocol::{Prepared, Request};
 use super::side::{Fault, Sides};
 use super::trial::{Trial, by_servers};
-use super::turns;
 use crate::base::console;
 use crate::base::error::Error;
 use crate::base::machine::cores;
@@ -23,15 +23,8 @@ pub(super) trait Policy {
     /// The times for a trial that is one of `sharing` on its servers.
     fn pace(&self, trial: &Trial, sharing: usize) -> Pace;
 
-    /// A line of progress, before a block in which `open` trials run.
-    fn progress(&self, open: usize) -> String;
-}
-
-/// How long each side runs a case in one block.
-#[derive(Clone, Copy)]
-pub(super) struct Pace {
-    pub warm_up: Duration,
-    pub time: Duration,
+    /// A line of progress, before a block in which these trials run.
+    fn progress(&mut self, open: &[&mut Trial]) -> String;
 }
 
 /// Has each side seed the servers that `group` shares, and keep snapshots of them.
@@ -45,9 +38,15 @@ pub(super) fn prepare(
         cases: cases(side),
         provider,
     })?;
+    let pauses: Option<Vec<_>> = prepared.iter().map(|it| it.pause_ns).collect();
+    let pause = pauses
+        .and_then(|all| all.into_iter().max())
+        .map(Duration::from_nanos);
     for trial in group {
+        trial.pause = pause;
         for (side, prepared) in prepared.iter().enumerate() {
             let id = trial.id(side);
+            trial.meters.push(prepared.meters);
             trial.servers.push(prepared.server.clone());
             trial.is_deferred |= prepared.deferred.contains(&id);
             if let Some(error) = prepared.failed.get(&id).map(Error::failed) {
@@ -73,14 +72,17 @@ pub(super) fn run(
             return Ok(());
         };
         if !sides.is_quiet {
-            console::note(format_args!(
-                "block {block}: {}",
-                policy.progress(open.len())
-            ));
+            console::note(format_args!("block {block}: {}", policy.progress(&open)));
         }
-        let (deferred, prompt): (Vec<_>, Vec<_>) = open.into_iter().partition(|t| t.is_deferred);
-        let mut groups = by_servers(prompt);
-        groups.extend(deferred.into_iter().map(|trial| vec![trial]));
+        let mut groups = Vec::new();
+        for mut sharing in by_servers(open) {
+            // What a case leaves its server to do must not reach another, so it is the last there.
+            sharing.shuffle(&mut sides.rng);
+            sharing.sort_by_key(|trial| trial.is_deferred);
+            let prompt = sharing.iter().filter(|trial| !trial.is_deferred).count();
+            let alone = sharing.split_off(sharing.len().min(prompt + 1));
+            groups.extend(alone.into_iter().map(|trial| vec![trial]).chain([sharing]));
+        }
         groups.shuffle(&mut sides.rng);
         for group in groups {
             on_fresh_servers(sides, group, policy)?;
@@ -90,10 +92,9 @@ pub(super) fn run(
 
 fn on_fresh_servers(
     sides: &mut Sides,
-    mut group: Vec<&mut Trial>,
+    group: Vec<&mut Trial>,
     policy: &mut dyn Policy,
 ) -> Result<(), Fault> {
-    group.shuffle(&mut sides.rng);
     let sharing = group.len();
     let affinity = CpuAffinity::draw(cores::allowed(), &mut sides.rng);
     let mut are_started = false;
@@ -115,16 +116,7 @@ fn on_fresh_servers(
                 cores: affinity.clients(trial, side),
             })?;
             let pace = policy.pace(trial, sharing);
-            let block = match trial.is_deferred {
-                true => in_one_turn_each(sides, trial, pace),
-                false => in_short_turns(sides, trial, pace),
-            }?;
-            if let Some(side) = block.iter().position(|total| total.operations == 0) {
-                let error = Error::failed("it did no work in a whole block");
-                return Err(Fault { side, error });
-            }
-            trial.blocks.push(block);
-            Ok(())
+            block::run(sides, trial, pace, seed)
         };
         let result = measure();
         // After a failure the servers may be dead or dirty, so the next case gets new ones.
@@ -137,39 +129,4 @@ fn on_fresh_servers(
         }
     }
     sides.ask_all::<()>(|_| Request::Stop).map(drop)
-}
-
-fn in_short_turns(sides: &mut Sides, trial: &mut Trial, pace: Pace) -> Result<Vec<Turn>, Fault> {
-    let mut totals = vec![Turn::default(); trial.figures.len()];
-    let mut rng = sides.rng.fork();
-    for (time, warm_up) in [(pace.warm_up, true), (pace.time, false)] {
-        totals.fill(Turn::default());
-        turns::alternate(&mut rng, totals.len(), time, turns::TURN, |side, time| {
-            let turn = run_for(sides, side, time, warm_up)?;
-            totals[side].operations += turn.operations;
-            totals[side].elapsed_ns += turn.elapsed_ns;
-            totals[side].latency_ns += turn.latency_ns;
-            Ok(Duration::from_nanos(turn.elapsed_ns))
-        })?;
-    }
-    let figures = sides.ask_all::<Box<_>>(|_| Request::Close { stop: false })?;
-    trial.figures = figures.into_iter().map(|it| *it).collect();
-    Ok(totals)
-}
-
-/// Each side works without a break, so that it cannot catch up while another is timed. Its server
-/// is then removed, so that what it still had to do is not charged to another.
-fn in_one_turn_each(sides: &mut Sides, trial: &mut Trial, pace: Pace) -> Result<Vec<Turn>, Fault> {
-    let mut totals = vec![Turn::default(); trial.figures.len()];
-    for side in sides.order() {
-        run_for(sides, side, pace.warm_up, true)?;
-        totals[side] = run_for(sides, side, pace.time, false)?;
-        trial.figures[side] = *sides.ask::<Box<_>>(side, Request::Close { stop: true })?;
-    }
-    Ok(totals)
-}
-
-fn run_for(sides: &mut Sides, side: usize, time: Duration, warm_up: bool) -> Result<Turn, Fault> {
-    let nanos = time.as_nanos() as u64;
-    sides.ask(side, Request::Run { nanos, warm_up })
 }

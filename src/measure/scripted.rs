@@ -4,10 +4,10 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::protocol::{Answer, Listed, Prepared, Request, Turn};
+use super::protocol::{Answer, Listed, Prepared, Reading, Request, Turn};
 use super::side::Side;
 use crate::base::error::{Error, Result};
-use crate::model::{Body, Case, DriverKind, Op, ServerSpec, Store, record};
+use crate::model::{Body, Case, DriverKind, MetricKind, Op, ServerSpec, Store, record};
 
 /// What a scripted side does when it is asked.
 pub(super) trait Script {
@@ -18,6 +18,11 @@ pub(super) trait Script {
 
     /// The operations that `case` does in a turn of `time`, and the time that they really take.
     fn turn(&mut self, case: &str, time: Duration) -> (f64, Duration);
+
+    /// What the turns since the last reading cost. Without it the side offers time alone.
+    fn reading(&mut self, _case: &str) -> Option<Reading> {
+        None
+    }
 }
 
 pub(super) struct ScriptedSide<S> {
@@ -25,6 +30,8 @@ pub(super) struct ScriptedSide<S> {
     clock: Rc<Cell<Duration>>,
     request: Option<Request>,
     open: String,
+    /// The case or the member of the latest turn.
+    running: String,
 }
 
 impl<S: Script + 'static> ScriptedSide<S> {
@@ -34,25 +41,45 @@ impl<S: Script + 'static> ScriptedSide<S> {
             clock: Rc::clone(clock),
             request: None,
             open: String::new(),
+            running: String::new(),
         })
     }
 }
 
-/// A case of the group `g`. One whose name begins with `write` has deferred work.
+/// A case of the group `g`, with MySQL's counters. One whose name begins with `write` has deferred
+/// work, `paced` a fixed rate, and `mix` the members `common` and `rare`.
 pub(super) fn listed(name: &str) -> Listed {
+    let name = name.trim_start_matches("g/");
     let op = Op {
-        name: name.trim_start_matches("g/").to_owned(),
+        name: name.to_owned(),
         body: Body::Closure,
     };
-    let case = Case::new(
+    let mut case = Case::new(
         "g",
         op,
         DriverKind::RUST,
-        vec![ServerSpec::stock(Store::ALL[0])],
+        vec![ServerSpec::stock(Store::ALL[1])],
     );
+    case.rate = name.starts_with("paced").then_some(1000);
+    let members = ["common", "rare"]
+        .into_iter()
+        .filter(|_| name.starts_with("mix"));
+    let mut case = record::Case::describe(&case);
+    case.members = members.clone().map(record::Member::named).collect();
+    let kinds = if name.ends_with("_by_time") {
+        &MetricKind::ALL[..1]
+    } else {
+        &MetricKind::ALL
+    };
+    let judged = kinds
+        .iter()
+        .map(|kind| (*kind, kind.default_threshold(0.05)))
+        .collect();
     Listed {
-        case: record::Case::describe(&case),
+        case,
         threshold: 0.05,
+        judged,
+        members: members.map(str::to_owned).collect(),
         server: 0,
         time_ns: None,
         settings: Default::default(),
@@ -68,6 +95,8 @@ impl<S: Script> Side for ScriptedSide<S> {
     fn receive(&mut self) -> Result<Answer> {
         let request = self.request.take().ok_or(Error::failed("no request"))?;
         self.script.hear(&request)?;
+        let meters =
+            matches!(request, Request::Prepare { .. }) && self.script.reading("").is_some();
         Ok(match request {
             Request::Prepare { cases, .. } => Answer::Prepared(Prepared {
                 server: record::Server {
@@ -86,13 +115,20 @@ impl<S: Script> Side for ScriptedSide<S> {
                     .filter(|id| id.starts_with("g/write"))
                     .collect(),
                 failed: Default::default(),
+                meters,
+                pause_ns: meters.then_some(1000),
             }),
             Request::Open { case, .. } => {
                 self.open = case;
                 Answer::Done(())
             }
-            Request::Run { nanos, .. } => {
-                let (operations, took) = self.script.turn(&self.open, Duration::from_nanos(nanos));
+            Request::Read => {
+                Answer::Reading(self.script.reading(&self.running).unwrap_or_default())
+            }
+            Request::Run { nanos, member, .. } => {
+                self.running = member.unwrap_or_else(|| self.open.clone());
+                let (operations, took) =
+                    self.script.turn(&self.running, Duration::from_nanos(nanos));
                 self.clock.set(self.clock.get() + took);
                 Answer::Turn(Turn {
                     operations: operations as u64,

@@ -1,11 +1,15 @@
-//! From blocks' log time ratios to an interval and a verdict. Everything here is a pure function.
+//! From blocks' log ratios to an interval and a verdict, for any metric. Everything here is a
+//! pure function.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use crate::model::record::{Estimate, Verdict};
 
 /// The numbers of blocks after which a case may stop. The last is the most that any case gets.
-const LOOKS: [usize; 8] = [4, 6, 8, 12, 16, 24, 32, 48];
+pub(super) const LOOKS: [usize; 8] = [4, 6, 8, 12, 16, 24, 32, 48];
 
 /// The newest blocks, which must show a change again without having helped to find it.
 pub(super) const REPEATS: usize = 2;
@@ -13,18 +17,16 @@ pub(super) const REPEATS: usize = 2;
 /// The fewest blocks that can show a change.
 pub(super) const FEWEST_BLOCKS: usize = LOOKS[0] + REPEATS;
 
-/// The chance that any case, at any look, is wrongly significant in one direction. Each repeat
-/// at least halves it, which leaves under 1% for a false alarm.
-const FAMILY_TAIL: f64 = 0.025;
+/// The chance that is left on each side of a 95% interval, divided among the looks. The budget's
+/// end is one more look.
+const TAIL: f64 = 0.025 / (LOOKS.len() + 1) as f64;
 
 /// The geometric mean of ratios given as logarithms, with Student's t interval that leaves `tail`
 /// on each side: 0.025 for 95%. `None` for fewer than two, which have no spread to go by.
-pub(crate) fn interval(log_ratios: &[f64], tail: f64) -> Option<Estimate> {
-    let n = log_ratios.len() as f64;
-    let t = StudentsT::new(0.0, 1.0, n - 1.0).ok()?;
-    let mean = mean(log_ratios);
+pub(super) fn interval(log_ratios: &[f64], tail: f64) -> Option<Estimate> {
+    let (n, mean) = (log_ratios.len() as f64, mean(log_ratios));
     let squares: f64 = log_ratios.iter().map(|x| (x - mean).powi(2)).sum();
-    let margin = t.inverse_cdf(1.0 - tail) * (squares / (n - 1.0) / n).sqrt();
+    let margin = students_t(log_ratios.len(), tail)? * (squares / (n - 1.0) / n).sqrt();
     Some(Estimate {
         estimate: mean.exp(),
         low: (mean - margin).exp(),
@@ -32,7 +34,19 @@ pub(crate) fn interval(log_ratios: &[f64], tail: f64) -> Option<Estimate> {
     })
 }
 
-fn mean(values: &[f64]) -> f64 {
+/// Finding one takes long, and the same few are asked for again and again.
+fn students_t(observations: usize, tail: f64) -> Option<f64> {
+    thread_local!(static KNOWN: RefCell<BTreeMap<(usize, u64), f64>> = RefCell::default());
+    let t = StudentsT::new(0.0, 1.0, observations as f64 - 1.0).ok()?;
+    let key = (observations, tail.to_bits());
+    Some(KNOWN.with_borrow_mut(|known| {
+        *known
+            .entry(key)
+            .or_insert_with(|| t.inverse_cdf(1.0 - tail))
+    }))
+}
+
+pub(super) fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
 
@@ -40,77 +54,74 @@ fn mirrored(log_ratios: &[f64]) -> Vec<f64> {
     log_ratios.iter().map(|x| -x).collect()
 }
 
-/// How one case is judged.
+/// How one metric is judged.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Rule {
-    /// The change in time that matters: 0.05 is 5%.
+    /// The change that matters: 0.05 is 5%.
     pub threshold: f64,
-    /// The number of cases that the whole gate compares, over all of its shards.
-    pub cases: usize,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Judgement {
-    pub verdict: Verdict,
-    pub ratio: Option<Estimate>,
-    /// The smallest estimate that would have counted as a regression: 0.12 is 12%.
-    pub detectable: Option<f64>,
+    /// Its share of the whole gate's allowance for false alarms. The shares of all metrics of all
+    /// cases, over all shards, add up to 1.
+    pub share: f64,
 }
 
 impl Rule {
-    pub fn judge(self, log_ratios: &[f64]) -> Judgement {
-        let ratio = self.interval(log_ratios);
+    /// To call a change, any of a gate's metrics may be the one that raises a false alarm, so each
+    /// has only its share. To rule one out, only the metric that really changed can be wrong, so
+    /// its own interval is enough.
+    pub fn judge(self, log_ratios: &[f64]) -> Verdict {
         let rules_out = |ratio: Estimate| ratio.high < 1.0 + 2.0 * self.threshold;
-        let verdict = if self.is_slower(log_ratios) {
+        if self.is_worse(log_ratios) {
             Verdict::Regressed
-        } else if self.is_slower(&mirrored(log_ratios)) {
+        } else if self.is_worse(&mirrored(log_ratios)) {
             Verdict::Improved
-        } else if ratio.is_some_and(rules_out) {
+        } else if Self::ratio(log_ratios).is_some_and(rules_out) {
             Verdict::Unchanged
         } else {
             Verdict::Inconclusive
-        };
-        let detectable = ratio.map(|r| (r.high / r.estimate - 1.0).max(self.threshold));
-        Judgement {
-            verdict,
-            ratio,
-            detectable,
         }
     }
 
-    /// Whether a case with these blocks needs no more.
-    pub fn is_settled(self, log_ratios: &[f64]) -> bool {
-        if !LOOKS.contains(&log_ratios.len()) {
-            return false;
-        }
-        let is_clear = match self.judge(log_ratios).verdict {
-            Verdict::Regressed | Verdict::Improved => true,
-            // An estimate past the threshold may yet prove to be a change.
-            Verdict::Unchanged => mean(log_ratios).abs() < self.threshold.ln_1p(),
-            _ => false,
-        };
-        is_clear || LOOKS.last() == Some(&log_ratios.len())
+    /// The estimate with its own 95% interval, which allows for the looks.
+    pub fn ratio(log_ratios: &[f64]) -> Option<Estimate> {
+        interval(log_ratios, TAIL).filter(|_| log_ratios.len() >= LOOKS[0])
+    }
+
+    /// The wider interval that allows for all the gate's other metrics too.
+    fn strict_ratio(self, log_ratios: &[f64]) -> Option<Estimate> {
+        interval(log_ratios, TAIL * self.share).filter(|_| log_ratios.len() >= LOOKS[0])
+    }
+
+    /// The smallest estimate that would have counted as a regression: 0.12 is 12%.
+    pub fn detectable(self, log_ratios: &[f64]) -> Option<f64> {
+        self.strict_ratio(log_ratios)
+            .map(|it| (it.high / it.estimate - 1.0).max(self.threshold))
+    }
+
+    pub fn looks_worse(self, log_ratios: &[f64]) -> bool {
+        mean(log_ratios) > self.threshold.ln_1p()
+    }
+
+    pub fn looks_better(self, log_ratios: &[f64]) -> bool {
+        mean(log_ratios) < -self.threshold.ln_1p()
+    }
+
+    /// Whether it is significantly better, by however little.
+    pub fn is_surely_better(self, log_ratios: &[f64]) -> bool {
+        self.strict_ratio(log_ratios)
+            .is_some_and(|it| it.high < 1.0)
     }
 
     /// Whether these blocks show a change that only its repeats keep from being the verdict.
     pub fn awaits_repeats(self, log_ratios: &[f64]) -> bool {
-        let awaits = |blocks: &[f64]| self.stands_out(blocks) && !self.is_slower(blocks);
+        let awaits = |blocks: &[f64]| self.stands_out(blocks) && !self.is_worse(blocks);
         awaits(log_ratios) || awaits(&mirrored(log_ratios))
     }
 
-    /// Bonferroni's correction, over the cases and the looks. The budget's end is one more look.
-    fn interval(self, log_ratios: &[f64]) -> Option<Estimate> {
-        let tests = self.cases.max(1) * (LOOKS.len() + 1);
-        let enough = log_ratios.len() >= LOOKS[0];
-        interval(log_ratios, FAMILY_TAIL / tests as f64).filter(|_| enough)
-    }
-
     fn stands_out(self, log_ratios: &[f64]) -> bool {
-        self.interval(log_ratios)
-            .is_some_and(|ratio| ratio.low > 1.0 && ratio.estimate > 1.0 + self.threshold)
+        self.looks_worse(log_ratios) && self.strict_ratio(log_ratios).is_some_and(|it| it.low > 1.0)
     }
 
-    fn is_slower(self, log_ratios: &[f64]) -> bool {
+    fn is_worse(self, log_ratios: &[f64]) -> bool {
         let Some((earlier, repeats)) = log_ratios.split_last_chunk::<REPEATS>() else {
             return false;
         };
@@ -127,7 +138,7 @@ mod tests {
 
     const RULE: Rule = Rule {
         threshold: 0.05,
-        cases: 3,
+        share: 1.0 / 3.0,
     };
 
     fn logs(ratios: &[f64]) -> Vec<f64> {
@@ -135,7 +146,7 @@ mod tests {
     }
 
     fn verdict(ratios: &[f64]) -> Verdict {
-        RULE.judge(&logs(ratios)).verdict
+        RULE.judge(&logs(ratios))
     }
 
     #[test]
@@ -163,15 +174,17 @@ mod tests {
 
     #[test]
     fn a_change_past_the_detectable_one_is_owed_its_repeats() {
-        let rule = Rule { cases: 16, ..RULE };
+        let rule = Rule {
+            share: 1.0 / 16.0,
+            ..RULE
+        };
         let found = logs(&[1.40, 1.55, 1.45, 1.60, 1.50, 1.50]);
-        let judgement = rule.judge(&found);
-        assert_eq!(judgement.verdict, Verdict::Inconclusive);
-        assert!(judgement.detectable < Some(0.5));
+        assert_eq!(rule.judge(&found), Verdict::Inconclusive);
+        assert!(rule.detectable(&found) < Some(0.5));
         assert!(rule.awaits_repeats(&found) && rule.awaits_repeats(&mirrored(&found)));
 
         let repeated = [found, logs(&[1.45, 1.55])].concat();
-        assert_eq!(rule.judge(&repeated).verdict, Verdict::Regressed);
+        assert_eq!(rule.judge(&repeated), Verdict::Regressed);
         assert!(!rule.awaits_repeats(&repeated));
         assert!(!rule.awaits_repeats(&logs(&[0.8, 1.3, 0.9, 1.2, 1.0, 1.1])));
     }
@@ -180,38 +193,45 @@ mod tests {
     fn a_sure_change_under_the_threshold_is_unchanged() {
         let ratios = [1.03, 1.031, 1.029, 1.03, 1.03, 1.03];
         assert_eq!(verdict(&ratios), Verdict::Unchanged);
-        assert!(RULE.is_settled(&logs(&ratios)));
+        assert!(!RULE.looks_worse(&logs(&ratios)));
     }
 
     #[test]
-    fn an_estimate_past_the_threshold_does_not_stop_as_unchanged() {
+    fn an_estimate_past_the_threshold_looks_worse_before_it_has_a_verdict() {
         let ratios = [1.07, 1.071, 1.069, 1.07];
         assert_eq!(verdict(&ratios), Verdict::Unchanged);
-        assert!(!RULE.is_settled(&logs(&ratios)));
+        assert!(RULE.looks_worse(&logs(&ratios)));
     }
 
     #[test]
     fn noise_is_inconclusive_and_more_cases_widen_the_interval() {
         let blocks = logs(&[0.8, 1.3, 0.9, 1.2, 1.0, 1.1]);
-        let few = RULE.judge(&blocks);
-        let many = Rule { cases: 30, ..RULE }.judge(&blocks);
-        assert_eq!(few.verdict, Verdict::Inconclusive);
-        assert!(few.detectable > Some(0.3) && many.detectable > few.detectable);
-        assert!(!RULE.is_settled(&blocks) && RULE.is_settled(&blocks.repeat(8)));
+        let few = RULE.detectable(&blocks);
+        let many = Rule {
+            share: 1.0 / 30.0,
+            ..RULE
+        }
+        .detectable(&blocks);
+        assert_eq!(RULE.judge(&blocks), Verdict::Inconclusive);
+        assert!(few > Some(0.3) && many > few);
     }
 
     /// With blocks so noisy that the threshold protects nothing, only the corrections are left.
     #[test]
     fn false_alarms_stay_under_1_in_100_when_the_noise_dwarfs_the_threshold() {
         use rand::{RngExt, SeedableRng};
-        let rule = Rule { cases: 20, ..RULE };
+        let rule = Rule {
+            share: 1.0 / 20.0,
+            ..RULE
+        };
         let mut rng = crate::load::Rng::seed_from_u64(3);
         let mut is_alarm = || {
-            let mut blocks = Vec::new();
-            while !rule.is_settled(&blocks) {
-                blocks.push(0.5 * rng.sample::<f64, _>(rand_distr::StandardNormal));
-            }
-            rule.judge(&blocks).verdict == Verdict::Regressed
+            let blocks: Vec<_> = (0..48)
+                .map(|_| 0.5 * rng.sample::<f64, _>(rand_distr::StandardNormal))
+                .collect();
+            LOOKS
+                .iter()
+                .any(|&look| rule.judge(&blocks[..look]) == Verdict::Regressed)
         };
         let alarms = (0..300).filter(|_| (0..20).any(|_| is_alarm())).count();
         assert!(alarms <= 3, "{alarms} of 300");

@@ -1,12 +1,32 @@
 //! One case on all sides, and its progress through the blocks.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
-use super::protocol::Turn;
+use super::protocol::{Reading, Turn};
 use super::side::Fault;
-use crate::model::record;
+use crate::model::{Inspection, record};
 
-/// Each list has an entry for each side.
+/// What one side did in one block.
+#[derive(Clone, Default)]
+pub(super) struct Observation {
+    /// The sum of its turns.
+    pub total: Turn,
+    /// `None` unless all sides have one.
+    pub reading: Option<Reading>,
+}
+
+impl Observation {
+    /// No time is left out, so a rare stall counts in full.
+    pub fn time_per_operation(&self) -> f64 {
+        self.total.elapsed_ns as f64 / self.total.operations as f64
+    }
+}
+
+/// An observation for each side.
+pub(super) type Block = Vec<Observation>;
+
+/// Each list of figures, servers and so on has an entry for each side.
 pub(super) struct Trial {
     /// The figures so far.
     pub figures: Vec<record::Case>,
@@ -16,8 +36,15 @@ pub(super) struct Trial {
     pub servers: Vec<record::Server>,
     /// Whether a side's server goes on working after it has replied.
     pub is_deferred: bool,
-    /// The sum of the turns of each block.
-    pub blocks: Vec<Vec<Turn>>,
+    /// Whether a side has more to offer than time.
+    pub meters: Vec<bool>,
+    /// How long the slowest side takes to pause its server; `None` unless all can.
+    pub pause: Option<Duration>,
+    pub blocks: Vec<Block>,
+    /// The members of a mix that are also run by themselves, each with its blocks.
+    pub members: Vec<(String, Vec<Block>)>,
+    /// `None` if they are not wanted, and empty until the first block.
+    pub inspections: Option<Vec<Vec<Inspection>>>,
     pub fault: Option<Fault>,
 }
 
@@ -28,7 +55,11 @@ impl Trial {
             sharing,
             servers: Vec::new(),
             is_deferred: false,
+            meters: Vec::new(),
+            pause: None,
             blocks: Vec::new(),
+            members: Vec::new(),
+            inspections: None,
             fault: None,
         }
     }
@@ -37,12 +68,8 @@ impl Trial {
         self.figures[side].id.clone()
     }
 
-    /// The logarithm of each block's `cost` on side 1 over that on side 0.
-    pub fn log_ratios(&self, cost: impl Fn(&Turn) -> f64) -> Vec<f64> {
-        self.blocks
-            .iter()
-            .map(|block| (cost(&block[1]) / cost(&block[0])).ln())
-            .collect()
+    pub fn all_meter(&self) -> bool {
+        self.meters.iter().all(|it| *it)
     }
 }
 

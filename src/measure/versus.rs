@@ -4,11 +4,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::block::Pace;
 use super::local::LocalSide;
-use super::scheduler::{self, Pace, Policy};
+use super::scheduler::{self, Policy};
 use super::side::{Side, Sides};
 use super::stats;
 use super::trial::Trial;
+use super::turns::TURN;
 use crate::base::cancel;
 use crate::model::Store;
 use crate::model::record::{self, Provider};
@@ -25,15 +27,21 @@ impl Policy for Timing {
         trial.blocks.len() < self.compare_blocks as usize
     }
 
-    fn pace(&self, _: &Trial, _: usize) -> Pace {
+    /// Pausing would hide the wait for the disk, and here the size of the ratio is what counts.
+    fn pace(&self, trial: &Trial, _: usize) -> Pace {
         Pace {
             warm_up: self.warm_up,
             time: self.compare_time,
+            turn: (!trial.is_deferred).then_some(TURN),
         }
     }
 
-    fn progress(&self, open: usize) -> String {
-        format!("comparing {open} in each of {} blocks", self.compare_blocks)
+    fn progress(&mut self, open: &[&mut Trial]) -> String {
+        format!(
+            "{} comparisons, in {} blocks",
+            open.len(),
+            self.compare_blocks
+        )
     }
 }
 
@@ -105,7 +113,12 @@ fn result(
     for (case, server) in trial.figures.iter_mut().zip(&trial.servers) {
         case.server = Some(record::list_server(servers, server));
     }
-    let log_ratios = trial.log_ratios(|total| total.elapsed_ns as f64 / total.operations as f64);
+    let log_ratios = Vec::from_iter(
+        trial
+            .blocks
+            .iter()
+            .map(|block| (block[1].time_per_operation() / block[0].time_per_operation()).ln()),
+    );
     record::Comparison {
         id: comparison.id.clone(),
         rung: comparison.rung.clone(),

@@ -15,7 +15,7 @@ pub(crate) use counter::{Counter, CounterReader};
 pub(crate) use template::template;
 
 use crate::model::record::Provider;
-use crate::model::{Action, Body, Case, Store};
+use crate::model::{Action, Body, Case, Member, Store};
 use crate::servers::{Backend, Pool};
 
 pub(crate) fn adapter(store: Store) -> &'static dyn Adapter {
@@ -39,8 +39,14 @@ pub(crate) fn writes(case: &Case) -> bool {
     let Body::Mix(members) = &case.op.body else {
         return true;
     };
-    members.iter().any(|member| match &member.action {
+    members
+        .iter()
+        .any(|member| member_writes(case.store(), member))
+}
+
+pub(crate) fn member_writes(store: Store, member: &Member) -> bool {
+    match &member.action {
         Action::Builtin(builtin) => builtin.writes,
-        Action::Script(script) => !adapter(case.store()).only_reads(script),
-    })
+        Action::Script(script) => !adapter(store).only_reads(script),
+    }
 }

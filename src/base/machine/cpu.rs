@@ -11,7 +11,7 @@ pub(crate) fn of_this_thread() -> Duration {
         .unwrap_or_default()
 }
 
-/// Reads the CPU time of a process on this machine, in the kernel's ticks (usually 10 ms).
+/// Reads the CPU time of a process on this machine, with that of its finished children.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CpuClock {
     pub pid: u32,
@@ -36,10 +36,37 @@ impl CpuClock {
     pub fn read(self) -> Option<Duration> {
         let stat = fs::read_to_string(format!("/proc/{}/stat", self.pid)).ok()?;
         // The process's name may hold anything, so fields count from its closing bracket. These
-        // four are user and system time, then the same of finished children (Redis forks to save).
-        let fields = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(4);
-        let ticks: u64 = fields.map(|f| f.parse::<u64>().ok()).sum::<Option<_>>()?;
-        let per_second = rustix::param::clock_ticks_per_second();
-        Some(Duration::from_secs_f64(ticks as f64 / per_second as f64))
+        // two are the user and system time of finished children (Redis forks to save).
+        let children = ticks(stat.rsplit_once(')')?.1.split_whitespace().skip(13).take(2))?;
+        Some(precise(self.pid)? + children)
     }
+}
+
+#[cfg(target_os = "linux")]
+fn precise(pid: u32) -> Option<Duration> {
+    let clock = nix::time::clock_getcpuclockid(nix::unistd::Pid::from_raw(pid as i32));
+    Some(clock.ok()?.now().ok()?.into())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn precise(_: u32) -> Option<Duration> {
+    None
+}
+
+/// The time that `cores` have spent doing nothing, together.
+pub(crate) fn idle(cores: &[usize]) -> Option<Duration> {
+    let stat = fs::read_to_string("/proc/stat").ok()?;
+    let of_core = |core: &usize| {
+        let name = format!("cpu{core} ");
+        let line = stat.lines().find_map(|line| line.strip_prefix(&name))?;
+        // Idle, and idle while waiting for a disk.
+        ticks(line.split_whitespace().skip(3).take(2))
+    };
+    cores.iter().map(of_core).sum()
+}
+
+fn ticks<'a>(fields: impl Iterator<Item = &'a str>) -> Option<Duration> {
+    let ticks: u64 = fields.map(|f| f.parse::<u64>().ok()).sum::<Option<_>>()?;
+    let per_second = rustix::param::clock_ticks_per_second();
+    Some(Duration::from_secs_f64(ticks as f64 / per_second as f64))
 }

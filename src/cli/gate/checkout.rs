@@ -27,13 +27,13 @@ impl Checkout {
                  must fetch it first ({cause})"
             ))
         })?;
-        let repository = git::run(here, ["rev-parse", "--show-toplevel"])?;
+        let repository = git::run(here, ["rev-parse", "--show-cdup"])?;
         let scratch = Folder::new()?;
         let root = real(scratch.path())?.join("base");
         fs::create_dir(&root).context("making a folder for the base")?;
         let checkout = Self {
             commit,
-            repository: real(Path::new(&repository))?,
+            repository: real(&here.join(repository))?,
             root,
             scratch,
         };

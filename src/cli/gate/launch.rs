@@ -19,7 +19,7 @@ const PATH_VARIABLES: [&str; 3] = [
 
 pub(super) struct Launch {
     command: Command,
-    /// A built-in's name or an absolute path; `None` leaves the choice to the worker.
+    /// A built-in's name or a path; `None` leaves the choice to the worker.
     suite: Option<String>,
     root: Option<PathBuf>,
 }
@@ -57,13 +57,13 @@ pub(super) fn resolve(options: &Options, checkout: Option<&Checkout>) -> Result<
         Some(file) if options.suite.is_none() => text(file.strip_prefix(&here).unwrap_or(file)),
         _ => name.to_owned(),
     };
-    let suite = file.as_deref().map(text).or(options.suite.clone());
+    let suite = file.clone().or(options.suite.as_ref().map(PathBuf::from));
     let repository = checkout.map(|checkout| checkout.repository.as_path());
     let candidate = Launch::new(built.as_ref(), suite.clone(), repository)?;
 
     let base = || {
         let Some(checkout) = checkout else {
-            let suite = text(&absolute(Path::new(&options.base))?);
+            let suite = absolute(Path::new(&options.base))?;
             let launch = Launch::new(built.as_ref(), Some(suite), None)?;
             return Ok(Base::Ready(launch.into()));
         };
@@ -71,9 +71,9 @@ pub(super) fn resolve(options: &Options, checkout: Option<&Checkout>) -> Result<
         let mut copies = defaults.filter_map(|path| checkout.counterpart(&path));
         let own = copies.find(|f| options.suite.is_none() && f.is_file());
         let suite = match (file.as_ref().map(|file| checkout.counterpart(file)), own) {
-            (Some(Some(copy)), _) if copy.is_file() => Some(text(&copy)),
+            (Some(Some(copy)), _) if copy.is_file() => Some(copy),
             // A change that moves or deletes the suite file is still compared with it.
-            (Some(Some(_)) | None, Some(own)) => Some(text(&own)),
+            (Some(Some(_)) | None, Some(own)) => Some(own),
             (Some(Some(_)), None) => return missing(shown.clone()),
             // A built-in, or a file outside the repository.
             _ => suite,
@@ -107,27 +107,37 @@ fn text(path: &Path) -> String {
 }
 
 impl Launch {
-    fn new(built: Option<&Built>, suite: Option<String>, root: Option<&Path>) -> Result<Self> {
+    fn new(built: Option<&Built>, mut suite: Option<PathBuf>, root: Option<&Path>) -> Result<Self> {
         let mut command;
         if let Some(built) = built {
             command = Command::new(&built.executable);
             command.current_dir(&built.folder);
             command.env("CARGO_MANIFEST_DIR", &built.folder);
-            for name in PATH_VARIABLES {
-                let value = std::env::var_os(name).map(PathBuf::from);
-                let is_path = |v: &PathBuf| name.ends_with("DIR") || v.components().count() > 1;
-                if let Some(Ok(path)) = value.filter(is_path).map(std::path::absolute) {
-                    command.env(name, path);
-                }
-            }
         } else {
             command = Command::new(std::env::current_exe().context("finding this program")?);
             command.arg("worker");
         }
+        for name in PATH_VARIABLES {
+            let value = std::env::var_os(name).map(PathBuf::from);
+            let is_path = |v: &PathBuf| name.ends_with("DIR") || v.components().count() > 1;
+            if let Some(Ok(path)) = value.filter(is_path).map(std::path::absolute) {
+                command.env(name, path);
+            }
+        }
+        let mut root = root.map(Path::to_owned);
+        // The protocol carries only text, so any other path is given from the suite's own folder.
+        if let Some(file) = suite.clone().filter(|it| it.to_str().is_none())
+            && let (Some(folder), Some(name)) = (file.parent(), file.file_name())
+        {
+            command.current_dir(folder);
+            suite = Some(Path::new(".").join(name));
+            let depth = root.and_then(|root| Some(folder.strip_prefix(root).ok()?.iter().count()));
+            root = depth.map(|depth| Path::new(".").join("../".repeat(depth)));
+        }
         Ok(Self {
             command,
-            suite,
-            root: root.map(Path::to_owned),
+            suite: suite.as_deref().map(text),
+            root: root.filter(|it| it.to_str().is_some()),
         })
     }
 

@@ -52,7 +52,7 @@ pub(super) struct Args {
     features: Vec<String>,
     #[command(flatten)]
     providing: Providing,
-    /// The time after which doubtful cases get no more blocks, such as 90s or 20m
+    /// The time, from after seeding, at which doubtful cases get no more blocks, such as 90s or 20m
     #[arg(long, default_value = "9m", value_name = "TIME", value_parser = time)]
     budget: Duration,
     /// Measure part I of N, from 1, and leave the verdict to `twinbench merge`

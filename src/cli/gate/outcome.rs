@@ -48,7 +48,16 @@ fn failure(record: &Record, gate: &Gate) -> Option<(Status, String)> {
     let (status, why) = if !record.complete {
         (Status::CouldNotMeasure, "interrupted".to_owned())
     } else if is_whole && regressed > 0 {
-        let why = format!("{regressed} of {all} cases regressed");
+        let mut why = format!("{regressed} of {all} cases regressed");
+        let blamed = record
+            .cases
+            .iter()
+            .filter(|case| has(case, &[Regressed]) && !is_accepted(case));
+        why.extend(
+            blamed
+                .filter_map(|case| Some(format!("; {}: {}", case.id, case.why.first()?)))
+                .take(1),
+        );
         (Status::Failed, why)
     } else if failed > 0 {
         let why = format!("{failed} of {all} cases could not be measured");

@@ -13,13 +13,16 @@ const FIRST_TOUCH: Duration = Duration::from_millis(10);
 pub(super) struct Sampler {
     measurement: Measurement,
     depth: u64,
-    /// How many of the latest calls are the samples; the calls before them were warm-up.
+    /// How many samples Criterion takes.
     wanted: usize,
     /// The fewest operations in a sample.
     floor: u64,
     /// While Criterion warms up: the iterations that it will ask for next, and the time left.
     warming: Option<(u64, Duration)>,
-    samples: Vec<Sample>,
+    /// The calls that looked like warm-up. Criterion's first samples can look the same.
+    warm_ups: Vec<Sample>,
+    /// How many calls have come since the warm-up.
+    taken: usize,
 }
 
 impl Sampler {
@@ -36,7 +39,8 @@ impl Sampler {
             wanted,
             floor: case.min_operations.unwrap_or(0).div_ceil(wanted as u64),
             warming: Some((1, warm_up)),
-            samples: Vec::new(),
+            warm_ups: Vec::new(),
+            taken: 0,
         })
     }
 
@@ -54,7 +58,7 @@ impl Sampler {
                 sample
             }
             _ => {
-                self.warming = None;
+                (self.warming, self.taken) = (None, self.taken + 1);
                 let stop = Stop::exactly(operations.max(self.floor));
                 self.measurement.sample(Stop {
                     min_rounds: MIN_ROUNDS,
@@ -65,18 +69,27 @@ impl Sampler {
         let time = sample
             .elapsed
             .mul_f64(operations as f64 / sample.tally.operations.max(1) as f64);
-        if self.samples.len() == self.wanted {
-            self.samples.remove(0);
+        match self.warming {
+            Some(_) => self.warm_ups.push(sample),
+            None => self.measurement.figures.add(&sample),
         }
-        self.samples.push(sample);
+        // Criterion goes on to its analysis after the last sample.
+        if self.taken >= self.wanted {
+            self.measurement.read_meter();
+        }
         Ok(time)
     }
 
     /// Puts the figures into `result`, and removes the case's data.
     pub fn finish(mut self, result: &mut record::Case, servers_will_go: bool) -> Result<()> {
+        self.measurement.read_meter();
+        let members = self.measurement.meter_members();
         let figures = &mut self.measurement.figures;
-        self.samples.iter().for_each(|sample| figures.add(sample));
+        let missing = self.wanted.saturating_sub(self.taken);
+        for sample in self.warm_ups.iter().rev().take(missing) {
+            figures.add(sample);
+        }
         figures.fill(result);
-        self.measurement.close(servers_will_go)
+        members.and(self.measurement.close(servers_will_go))
     }
 }

@@ -27,19 +27,29 @@ fn throughput_counts_all_the_time_and_its_interval_covers_the_truth_95_times_in_
 }
 
 fn measured(client_ms: u64, server_ms: Option<u64>) -> Case {
+    on_cores(client_ms, server_ms, 1, Vec::new())
+}
+
+fn on_cores(client_ms: u64, server_ms: Option<u64>, threads: usize, clients: Vec<usize>) -> Case {
     let suite = crate::suite::load(Some("smoke"), "", &Default::default()).unwrap();
     let mut case = Case::describe(&suite.cases[0]);
     let mut total = Sample {
         elapsed: Duration::from_secs(1),
         client_cpu: Duration::from_millis(client_ms),
-        server_cpu: server_ms.map(Duration::from_millis),
+
         ..Sample::default()
     };
     total.tally.operations = 100_000;
     (1..=100_000).for_each(|step| total.tally.latencies.record(step * 10, 1));
-    total.threads = vec![(0, 0.0)];
+    total.threads = vec![(0, 0.0); threads];
     let mut figures = Figures::default();
     figures.add(&total);
+    figures.cores.push(Cores {
+        clients,
+        server: None,
+    });
+    figures.usage.operations = 100_000;
+    figures.usage.server_cpu = server_ms.map(Duration::from_millis);
     figures.fill(&mut case);
     case
 }
@@ -68,4 +78,10 @@ fn the_stored_histogram_keeps_every_count_in_narrow_buckets() {
             .all(|step| step < 1.033)
     );
     assert!(case.latency_ns.unwrap().p99.abs_diff(990_000) < 990);
+}
+
+#[test]
+fn clients_that_are_pinned_to_one_core_are_the_limit_when_they_fill_it() {
+    let warnings = on_cores(980, Some(400), 4, vec![1]).warnings;
+    assert!(warnings[0].contains("were 98% busy"), "{warnings:?}");
 }

@@ -1,115 +1,191 @@
-//! When a gate's case has had enough blocks, and what its verdict is.
+//! When a gate's case has had enough blocks, and what its record says.
 
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::pace;
+use super::metrics::Findings;
+use super::{pace, why};
 use crate::base::error::Error;
+use crate::measure::block::Pace;
 use crate::measure::protocol::Listed;
-use crate::measure::scheduler::{Pace, Policy};
-use crate::measure::stats::{FEWEST_BLOCKS, REPEATS, Rule};
+use crate::measure::scheduler::Policy;
+use crate::measure::stats::{FEWEST_BLOCKS, LOOKS, REPEATS, Rule};
 use crate::measure::trial::Trial;
 use crate::model::record::{self, Evidence, LatencyKind};
+use crate::model::{MetricKind, Thresholds};
 
 pub(super) struct Judge<'a> {
-    /// The time after which doubtful cases get no more blocks, and how much of it has passed.
-    budget: Duration,
-    spent: &'a dyn Fn() -> Duration,
+    clock: &'a dyn Fn() -> Duration,
+    /// The time on that clock after which doubtful cases get no more blocks.
+    deadline: Duration,
+    /// When the latest block began.
+    block_began: Option<Duration>,
     cases: HashMap<String, Terms>,
 }
 
 struct Terms {
-    rule: Rule,
+    threshold: f64,
+    judged: Thresholds,
+    /// Its part of the gate's allowance for false alarms.
+    share: f64,
     own_time: Duration,
-    /// The blocks that it gets in all, which is settled when the budget ends.
+    /// The blocks that it gets in all, once that is known.
     last_block: Option<usize>,
 }
 
+impl Terms {
+    fn findings(&self, trial: &Trial) -> Findings {
+        Findings::of(trial, &self.judged, self.threshold, self.share)
+    }
+}
+
 impl<'a> Judge<'a> {
-    pub fn new(budget: Duration, spent: &'a dyn Fn() -> Duration) -> Self {
+    pub fn new(clock: &'a dyn Fn() -> Duration) -> Self {
         Self {
-            budget,
-            spent,
+            clock,
+            deadline: Duration::MAX,
+            block_began: None,
             cases: HashMap::new(),
         }
     }
 
+    pub fn start_budget(&mut self, budget: Duration) {
+        self.deadline = (self.clock)().saturating_add(budget);
+    }
+
     /// `compared` is the number of cases that the whole gate compares.
     pub fn admit(&mut self, [base, candidate]: [Listed; 2], compared: usize) -> Trial {
+        let mut trial = Trial::new(
+            vec![base.case, candidate.case],
+            vec![base.server, candidate.server],
+        );
+        trial.inspections = Some(Vec::new());
+        // Time alone is the rule of a gate that knows no other metric, and that has no members either.
+        if candidate
+            .judged
+            .keys()
+            .any(|kind| *kind != MetricKind::Time)
+        {
+            trial.members = candidate
+                .members
+                .into_iter()
+                .map(|name| (name, Vec::new()))
+                .collect();
+        }
         let terms = Terms {
-            rule: Rule {
-                threshold: candidate.threshold,
-                cases: compared,
-            },
+            threshold: candidate.threshold,
+            judged: candidate.judged,
+            share: 1.0 / compared as f64,
             own_time: Duration::from_nanos(candidate.time_ns.unwrap_or(0)),
             last_block: None,
         };
-        self.cases.insert(candidate.case.id.clone(), terms);
-        Trial::new(
-            vec![base.case, candidate.case],
-            vec![base.server, candidate.server],
-        )
+        self.cases.insert(trial.id(1), terms);
+        trial
     }
 
     /// The candidate's figures with their verdict, or with `error`.
     pub fn conclude(&self, trial: &Trial, error: Option<Error>) -> record::Case {
-        let (rule, log_ratios) = (self.cases[&trial.id(1)].rule, log_ratios(trial));
-        let judgement = rule.judge(&log_ratios);
+        let terms = &self.cases[&trial.id(1)];
+        let findings = terms.findings(trial);
+        let time = findings.case.time();
         let (base, mut case) = (&trial.figures[0], trial.figures[1].clone());
         case.gate = Some(Evidence {
-            block_ratios: log_ratios.iter().map(|x| x.exp()).collect(),
-            detectable: judgement.detectable,
+            block_ratios: time.log_ratios.iter().map(|x| x.exp()).collect(),
+            detectable: time.rule.detectable(&time.log_ratios),
             base_throughput: base.throughput,
             base_latency_ns: base.latency_ns,
-            ..Evidence::none(rule.threshold)
+            base: Some(base.clone().into()),
+            lower_bound: trial.is_deferred && trial.pause.is_some() && findings.case.waits_longer(),
+            ..Evidence::none(terms.threshold)
         });
+        let of_base = base
+            .warnings
+            .iter()
+            .filter(|it| !trial.figures[1].warnings.contains(it));
+        case.warnings
+            .extend(of_base.map(|warning| format!("on the base, {warning}")));
         if case.latency_kind == LatencyKind::OpenLoop {
             case.warnings
                 .push("at a fixed rate the time ratio compares mean latency".to_owned());
         }
-        match error {
-            Some(error) => case.fail(&error),
-            None => (case.verdict, case.time_ratio) = (Some(judgement.verdict), judgement.ratio),
+        if let Some(side) = trial.meters.iter().position(|meters| !meters) {
+            let side = ["base", "candidate"][side];
+            case.warnings.push(format!(
+                "the {side} is built with an earlier twinbench, so only time is judged"
+            ));
         }
+        if let Some(error) = error {
+            case.fail(&error);
+            return case;
+        }
+        (case.verdict, case.time_ratio) = (Some(findings.verdict()), Rule::ratio(&time.log_ratios));
+        case.metrics = findings.case.to_record();
+        for member in &mut case.members {
+            if let Some((_, metrics)) = findings
+                .members
+                .iter()
+                .find(|(name, _)| *name == member.name)
+            {
+                (member.verdict, member.metrics) = (Some(metrics.verdict()), metrics.to_record());
+            }
+        }
+        let inspections = trial.inspections.as_deref().unwrap_or_default();
+        why::explain(
+            &mut case,
+            [0, 1].map(|side| inspections.get(side).map_or(&[][..], Vec::as_slice)),
+        );
         case
     }
 }
 
-/// No time is left out, so a rare stall counts in full. At a fixed rate the clock shows only the
-/// rate, so the operations' own times are compared.
-fn log_ratios(trial: &Trial) -> Vec<f64> {
-    trial.log_ratios(|total| match trial.figures[1].latency_kind {
-        LatencyKind::OpenLoop => total.latency_ns / total.operations as f64,
-        LatencyKind::ClosedLoop => total.elapsed_ns as f64 / total.operations as f64,
-    })
-}
-
 impl Policy for Judge<'_> {
     fn wants_block(&mut self, trial: &Trial) -> bool {
-        let (log_ratios, blocks) = (log_ratios(trial), trial.blocks.len());
+        let blocks = trial.blocks.len();
         let terms = self.cases.get_mut(&trial.id(1)).expect("it was admitted");
-        // With fewer blocks, not even a huge regression could fail.
-        if blocks >= FEWEST_BLOCKS && (self.spent)() >= self.budget {
-            // A change that stands out now still gets its chance to show again.
-            let repeats = if terms.rule.awaits_repeats(&log_ratios) {
-                REPEATS
-            } else {
-                0
-            };
-            terms.last_block.get_or_insert(blocks + repeats);
+        if terms.last_block.is_none_or(|last| blocks < last) {
+            if LOOKS.last() == Some(&blocks)
+                || (LOOKS.contains(&blocks) && terms.findings(trial).is_settled())
+            {
+                terms.last_block = Some(blocks);
+            // With fewer blocks, not even a huge regression could fail.
+            } else if blocks >= FEWEST_BLOCKS
+                && (self.clock)() >= self.deadline
+                && terms.last_block.is_none()
+            {
+                // A change that stands out now still gets its chance to show again.
+                let repeats = if terms.findings(trial).awaits_repeats() {
+                    REPEATS
+                } else {
+                    0
+                };
+                terms.last_block = Some(blocks + repeats);
+            }
         }
-        terms.last_block.is_none_or(|last| blocks < last) && !terms.rule.is_settled(&log_ratios)
+        terms.last_block.is_none_or(|last| blocks < last)
     }
 
     fn pace(&self, trial: &Trial, sharing: usize) -> Pace {
         pace::of(trial, sharing, self.cases[&trial.id(1)].own_time)
     }
 
-    fn progress(&self, open: usize) -> String {
-        let (all, left) = (self.cases.len(), self.budget.saturating_sub((self.spent)()));
-        format!(
-            "{open} of {all} cases undecided, {} s of the budget left",
-            left.as_secs()
-        )
+    fn progress(&mut self, open: &[&mut Trial]) -> String {
+        let now = (self.clock)();
+        let owed = |trial: &&mut Trial| {
+            self.cases[&trial.id(1)]
+                .last_block
+                .unwrap_or(FEWEST_BLOCKS)
+                .saturating_sub(trial.blocks.len())
+        };
+        let owed = open.iter().map(owed).max().unwrap_or(0) as u32;
+        let undecided = format!("{} of {} cases undecided", open.len(), self.cases.len());
+        // Blocks that are owed outlast the budget, and how long one takes shows only after the first.
+        let Some(began) = self.block_began.replace(now) else {
+            return undecided;
+        };
+        let left = self
+            .deadline
+            .saturating_sub(now)
+            .max((now - began) * owed.max(1));
+        format!("{undecided}, up to {} s left", left.as_secs_f64().ceil())
     }
 }

@@ -1,6 +1,7 @@
 //! The regression gate: a base and a candidate measure the same cases, until each has its verdict.
 
 mod judge;
+mod metrics;
 mod pace;
 mod plan;
 #[cfg(test)]
@@ -64,7 +65,7 @@ fn run(
     gate: &mut Gate,
 ) -> Result<Vec<record::Case>> {
     let (index, count) = options.shard.unwrap_or((1, 1));
-    let (compared, mut judge) = (plan.pairs(), Judge::new(options.budget, clock));
+    let (compared, mut judge) = (plan.pairs(), Judge::new(clock));
     // `None` keeps the place of the next trial.
     let (mut cases, mut trials) = (Vec::new(), Vec::new());
     for entry in plan.entries.into_iter().skip(index - 1).step_by(count) {
@@ -83,6 +84,7 @@ fn run(
     for mut group in by_servers(&mut trials) {
         prepare(sides, &mut group, options.provider)?;
     }
+    judge.start_budget(options.budget);
     if let Err(fault) = scheduler::run(sides, &mut trials, &mut judge)
         && fault.error.kind() == ErrorKind::Failed
     {
@@ -95,7 +97,10 @@ fn run(
         let mut case = judge.conclude(trial, trial.fault.clone().map(|it| sides.blame(it)));
         if let [base, candidate] = &trial.servers[..] {
             plan::add_server_differences(&mut gate.differences, &trial.servers);
-            list_server(&mut gate.base_servers, base);
+            let name = list_server(&mut gate.base_servers, base);
+            if let Some(base) = case.gate.as_mut().and_then(|it| it.base.as_mut()) {
+                base.server = Some(name);
+            }
             case.server = Some(list_server(servers, candidate));
         }
         case

@@ -73,11 +73,17 @@ impl Plan {
     /// Equal in two shards only if they divide the same cases and test the same settings.
     pub fn digest(&self) -> String {
         let describe = |entry: &Entry| match entry {
-            Entry::Pair(pair) => format!("{} {}\n", pair[1].case.id, pair[1].case.identity),
+            Entry::Pair(pair) => {
+                let settings = pair.each_ref().map(|it| (&it.settings, &it.judged));
+                digest(format!(
+                    "{} {} {settings:?}",
+                    pair[1].case.id, pair[1].case.identity
+                ))
+            }
             Entry::Alone(listed, verdict) => format!("{} {}\n", listed.case.id, verdict.name()),
         };
         let cases: String = self.entries.iter().map(describe).collect();
-        digest(format!("{cases}{:?}", self.differences).as_bytes())
+        digest(cases)
     }
 }
 
@@ -209,5 +215,23 @@ mod tests {
         }
         let shown: Vec<_> = all.iter().map(|d| (&*d.base, &*d.candidate)).collect();
         assert_eq!(shown, [("b", "(none)")]);
+    }
+
+    #[test]
+    fn plans_that_differ_past_the_lines_that_are_shown_have_different_digests() {
+        let digest = |last: &str| {
+            let mut candidate = crate::measure::scripted::listed("a");
+            let lines: String = (0..SHOWN_LINES).map(|line| format!("{line}\n")).collect();
+            candidate.settings.insert("config".to_owned(), lines + last);
+            Plan::new(
+                vec![crate::measure::scripted::listed("a")],
+                vec![candidate],
+                None,
+            )
+            .unwrap()
+            .digest()
+        };
+        assert_eq!(digest("hz 10"), digest("hz 10"));
+        assert_ne!(digest("hz 10"), digest("hz 20"));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Case, CaseStatus, LatencyKind};
+use super::{Case, CaseStatus, LatencyKind, Member};
 use crate::base::error::Error;
 use crate::model;
 
@@ -53,7 +53,10 @@ impl Case {
             gate: None,
             work: BTreeMap::new(),
             work_left_out: None,
-            members: Vec::new(),
+            members: match case.op.members() {
+                [_] => Vec::new(),
+                members => members.iter().map(|it| Member::named(&it.name)).collect(),
+            },
             other_load: None,
             metrics: Vec::new(),
             why: Vec::new(),

@@ -82,3 +82,17 @@ pub(crate) struct Statement {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base_plan: Option<Vec<String>>,
 }
+
+impl Member {
+    /// A member that has not run.
+    pub fn named(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            operations: 0,
+            latency_ns: None,
+            work: BTreeMap::new(),
+            verdict: None,
+            metrics: Vec::new(),
+        }
+    }
+}
