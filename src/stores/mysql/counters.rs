@@ -1,11 +1,158 @@
-//! The server's counters of work.
+//! The server's counters of work, from its status variables. None needs `performance_schema`.
 
-use crate::base::error::{Error, Result};
+use std::collections::BTreeMap;
+
+use mysql::Conn;
+use mysql::prelude::Queryable;
+
+use super::mysql_error;
+use crate::base::error::Result;
+use crate::model::Endpoint;
 use crate::servers::Server;
+use crate::stores::counter::{Reading, leave_room};
 use crate::stores::{Counter, CounterReader};
 
-pub(super) const COUNTERS: &[Counter] = &[];
+pub(super) const COUNTERS: &[Counter] = &[
+    Counter::count("rows_examined", "rows examined", 1.0),
+    // Changing one row writes more than this.
+    Counter::bytes("redo_bytes", "redo log", 128.0),
+    // The log is also synced on a timer, whatever the commits ask for.
+    Counter::count("syncs", "syncs", 0.1),
+    Counter::count("temporary_tables", "temporary tables", 0.1),
+    Counter::count("sorts", "sorts", 0.1),
+    // A look-up by key costs one page more or less with the shape of the tree.
+    Counter::count("pages_read", "pages read", 12.0),
+    // Each result carries its columns' names, and renaming some is no regression.
+    Counter::bytes("bytes_sent", "bytes sent", 2048.0),
+];
 
-pub(super) fn reader(_: &Server) -> Result<Box<dyn CounterReader>> {
-    Err(Error::failed("no counters are known"))
+/// Counters of the storage engine, each the first of these variables that the server has. MariaDB
+/// has the second ones. A reading does not move them.
+const OF_ENGINE: [(&str, &[&str]); 3] = [
+    ("rows_examined", &["Innodb_rows_read", "Rows_read"]),
+    ("syncs", &["Innodb_os_log_fsyncs", "Innodb_data_fsyncs"]),
+    ("pages_read", &["Innodb_buffer_pool_read_requests"]),
+];
+
+/// Counters that add up the sessions' own, each the sum of these variables. Ours is taken off.
+const OF_SESSIONS: [(&str, &[&str]); 3] = [
+    ("temporary_tables", &["Created_tmp_tables"]),
+    ("sorts", &["Sort_range", "Sort_scan"]),
+    ("bytes_sent", &["Bytes_sent"]),
+];
+
+struct StatusReader {
+    endpoint: Endpoint,
+    conn: Conn,
+    /// What this connection, and those that it replaced, have added to the counters.
+    own: Reading,
+    replaced: Reading,
+    /// The readings on this connection.
+    readings: f64,
+}
+
+pub(super) fn reader(server: &Server) -> Result<Box<dyn CounterReader>> {
+    let endpoint = server.endpoint().clone();
+    let mut conn = connect(&endpoint)?;
+    let limit = conn.query_first("SELECT @@max_connections");
+    let limit: Option<f64> = limit.map_err(mysql_error)?;
+    let status = Status::ask(&mut conn, "GLOBAL", &["Threads_connected"]).map_err(mysql_error)?;
+    leave_room(status.get("Threads_connected"), limit, "max_connections")?;
+    Ok(Box::new(StatusReader {
+        endpoint,
+        conn,
+        own: Reading::new(),
+        replaced: Reading::new(),
+        readings: 0.0,
+    }))
+}
+
+fn connect(endpoint: &Endpoint) -> Result<Conn> {
+    let options = endpoint.mysql_options()?;
+    // Without a database, so that it outlives any that a case drops.
+    let options = options.db_name(None::<String>);
+    endpoint.mysql_with(options.init(vec!["SET SESSION wait_timeout = 86400"]))
+}
+
+impl CounterReader for StatusReader {
+    fn read(&mut self) -> Result<Reading> {
+        match self.ask() {
+            Err(error) if error.is_connectivity_error() => {
+                self.conn = connect(&self.endpoint)?;
+                (self.replaced, self.readings) = (self.own.clone(), 0.0);
+                self.ask()
+            }
+            answer => answer,
+        }
+        .map_err(|error| mysql_error(error).during("reading the counters"))
+    }
+}
+
+impl StatusReader {
+    fn ask(&mut self) -> mysql::Result<Reading> {
+        let names = |table: &[(_, &'static [&'static str])]| -> Vec<&str> {
+            table.iter().flat_map(|row| row.1).copied().collect()
+        };
+        let mut reading = Reading::new();
+        reading.extend(log_sequence_number(&mut self.conn)?.map(|lsn| ("redo_bytes", lsn)));
+        let session = Status::ask(&mut self.conn, "SESSION", &names(&OF_SESSIONS))?;
+        let all = [names(&OF_ENGINE), names(&OF_SESSIONS)].concat();
+        let global = Status::ask(&mut self.conn, "GLOBAL", &all)?;
+        self.readings += 1.0;
+        for (name, variables) in OF_ENGINE {
+            let first = variables.iter().find_map(|variable| global.get(variable));
+            reading.extend(first.map(|value| (name, value)));
+        }
+        for (name, variables) in OF_SESSIONS {
+            let (Some(total), Some(mut own)) = (global.sum(variables), session.sum(variables))
+            else {
+                continue;
+            };
+            own += match name {
+                // The session's answer was sent between the two. Only its digits vary in length.
+                "bytes_sent" => session.0.values().map(String::len).sum::<usize>() as f64,
+                // Each `SHOW STATUS` makes one, which the session's own count leaves out.
+                "temporary_tables" => 2.0 * self.readings,
+                _ => 0.0,
+            };
+            own += self.replaced.get(name).unwrap_or(&0.0);
+            self.own.insert(name, own);
+            reading.insert(name, total - own);
+        }
+        Ok(reading)
+    }
+}
+
+/// MySQL's status variable for this lags behind, and older versions have none.
+fn log_sequence_number(conn: &mut Conn) -> mysql::Result<Option<f64>> {
+    let row: Option<mysql::Row> = match conn.query_first("SHOW ENGINE INNODB STATUS") {
+        Err(mysql::Error::MySqlError(_)) => return Ok(None),
+        answer => answer?,
+    };
+    let report = row.and_then(|row| row.get_opt::<Vec<u8>, _>(2)?.ok());
+    // The report quotes running statements, but only before this line.
+    Ok(String::from_utf8_lossy(&report.unwrap_or_default())
+        .lines()
+        .filter_map(|line| line.strip_prefix("Log sequence number"))
+        .next_back()
+        .and_then(|number| number.trim().parse().ok()))
+}
+
+struct Status(BTreeMap<String, String>);
+
+impl Status {
+    fn ask(conn: &mut Conn, scope: &str, names: &[&str]) -> mysql::Result<Self> {
+        let names = names.join("', '");
+        let sql = format!("SHOW {scope} STATUS WHERE Variable_name IN ('{names}')");
+        let rows = conn.query_opt::<(String, String), _>(sql)?;
+        Ok(Self(rows.into_iter().flatten().collect()))
+    }
+
+    fn get(&self, name: &str) -> Option<f64> {
+        self.0.get(name)?.parse().ok()
+    }
+
+    fn sum(&self, names: &[&str]) -> Option<f64> {
+        names.iter().map(|name| self.get(name)).sum()
+    }
 }
