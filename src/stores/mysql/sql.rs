@@ -65,7 +65,7 @@ impl Executable {
 pub(super) enum TokenKind {
     /// A keyword or a bare name.
     Word,
-    /// A bare name after a dot, which is never a keyword.
+    /// A bare name before or after a dot, which is never a keyword.
     Member,
     QuotedName,
     /// A string, or a name under `ANSI_QUOTES`.
@@ -207,7 +207,12 @@ impl Tokens<'_> {
             [b'.', b'0'..=b'9', ..] if !self.sql[..start].last().is_some_and(|b| is_word(*b)) => {
                 number(rest)
             }
-            [first, ..] if is_word(first) => (Word, run(rest, is_word)),
+            [first, ..] if is_word(first) => {
+                let length = run(rest, is_word);
+                let qualifies = matches!(rest[length..], [b'.', next, ..] if is_word(next));
+                let is_scope = self.sql[..start].ends_with(b"@@");
+                (if qualifies && !is_scope { Member } else { Word }, length)
+            }
             _ => (Symbol, 1),
         }
     }

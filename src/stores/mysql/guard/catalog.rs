@@ -128,14 +128,16 @@ impl Catalog {
     }
 
     fn harm_of(&mut self, object: &Object) -> Result<Option<String>> {
-        if self.writes(object.clone())? {
-            return Ok(Some("can change data".to_owned()));
-        }
-        // A read-only session does not stop SET GLOBAL. With no prefix, only such things are refused.
+        // A read-only session does not stop SET GLOBAL, so the text is checked before the server is
+        // asked. With no prefix, only such things are refused.
         if let Err(why) = (Guard { prefix: "" }).if_well_formed(&object.definition) {
             return Ok(Some(why));
         }
-        self.harm(&object.definition)
+        if let Some(why) = self.harm(&object.definition)? {
+            return Ok(Some(why));
+        }
+        let writes = self.writes(object.clone())?;
+        Ok(writes.then(|| "can change data".to_owned()))
     }
 
     fn writes(&mut self, object: Object) -> Result<bool> {

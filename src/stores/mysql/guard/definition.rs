@@ -104,6 +104,9 @@ impl Guard<'_> {
                 rest.name();
             } else if rest.eat_any(&BEFORE_COLUMN) {
                 rest.eat_any(&["ENGINE", "CONNECTION", "DIRECTORY"]);
+            } else if rest.at(&["(", "PARTITION"]) || rest.at(&["(", "SUBPARTITION"]) {
+                let partitions = rest.bracket();
+                partitions.map_or(Ok(()), |it| self.table_options(it, false))?;
             } else if rest.eat(&["ENGINE"]) {
                 rest.eat(&["="]);
                 check_engine(rest)?;

@@ -73,8 +73,9 @@ impl Guard<'_> {
 
 /// Steps over the labels, conditions and declarations that lead up to a statement, as in
 /// `again: WHILE n > 0 DO`. Leaves nothing if no statement follows them.
-pub(super) fn skip_control_flow(rest: &mut Cursor) {
+pub(super) fn skip_control_flow(rest: &mut Cursor) -> Checked<()> {
     loop {
+        let whole = *rest;
         if let [label, colon, after @ ..] = rest.0
             && label.name().is_some()
             && colon.is(":")
@@ -84,30 +85,33 @@ pub(super) fn skip_control_flow(rest: &mut Cursor) {
             rest.eat(&["NOT", "ATOMIC"]);
             rest.eat(&["WORK"]);
         } else if rest.eat_any(&["IF", "ELSEIF", "CASE", "WHEN"]) {
-            skip_condition(rest, "THEN");
+            skip_condition(rest, &["THEN"]).ok_or_else(|| unknown(whole))?;
         } else if rest.eat_any(&["WHILE", "FOR"]) {
-            skip_condition(rest, "DO");
+            skip_condition(rest, &["DO", "LOOP"]).ok_or_else(|| unknown(whole))?;
         } else if ["CONTINUE", "EXIT", "UNDO"]
             .iter()
             .any(|action| rest.eat(&["DECLARE", action, "HANDLER", "FOR"]))
         {
             skip_handled_conditions(rest);
         } else if rest.at_any(&LOCAL) {
-            rest.0 = &[];
+            // In MariaDB's Oracle mode, a block may follow `DECLARE` with no semicolon between.
+            rest.until(&["BEGIN"]);
+            if !whole.at(&["DECLARE"]) {
+                rest.0 = &[];
+            }
         } else if !rest.eat_any(&["ELSE", "LOOP", "REPEAT"]) {
-            return;
+            return Ok(());
         }
     }
 }
 
-/// Steps past `end`, but not one inside a `CASE` expression. Without one, it leaves the condition
-/// to be refused as a statement.
-fn skip_condition(rest: &mut Cursor, end: &str) {
-    let (mut ahead, mut cases) = (*rest, 0_usize);
-    while let Some(token) = ahead.step() {
-        if token.is(end) && cases == 0 {
-            *rest = ahead;
-            return;
+/// Steps past one of `ends`, but not one inside a `CASE` expression.
+fn skip_condition(rest: &mut Cursor, ends: &[&str]) -> Option<()> {
+    let mut cases = 0_usize;
+    loop {
+        let token = rest.step()?;
+        if token.is_any(ends) && cases == 0 {
+            return Some(());
         }
         cases = (cases + usize::from(token.is("CASE"))).saturating_sub(token.is("END").into());
     }

@@ -55,7 +55,7 @@ impl Guard<'_> {
         let mut effect = Effect::Reads;
         // A loop, because any number of these may lead up to a statement.
         loop {
-            program::skip_control_flow(&mut rest);
+            program::skip_control_flow(&mut rest)?;
             if rest.eat(&["SET", "STATEMENT"]) {
                 effect = effect.max(self.set(rest.until(&["FOR"]))?);
                 rest.step();
@@ -139,7 +139,6 @@ impl Guard<'_> {
 
     fn delete(self, mut rest: Cursor) -> Checked<()> {
         rest.skip_all(&["LOW_PRIORITY", "QUICK", "IGNORE"]);
-        rest.eat(&["HISTORY", "FROM"]);
         rest.eat(&["FROM"]);
         let mut targets = rest.until(&["FROM", "USING", "WHERE", "ORDER", "FOR"]);
         if !rest.eat_any(&["FROM", "USING"]) {
