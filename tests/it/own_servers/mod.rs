@@ -1,7 +1,12 @@
 //! Runs on servers that the tests start, fill and hand over by URL, as a user would their own.
 
+mod mariadb;
 mod mysql;
+mod mysql_drivers;
+mod mysql_generated;
+mod mysql_guard;
 mod redis;
+mod shop;
 mod tls;
 
 use std::io::Write;

@@ -1,18 +1,18 @@
 //! The user's own MySQL or MariaDB.
 
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
 
 use mysql::prelude::Queryable;
 
-use super::{PASSWORD, assert_fails, free_port, measure, server_of};
-use crate::support::{TestServer, conda_bin, have, succeed, wait_until};
+use super::mariadb::MariaDb;
+use super::{PASSWORD, assert_fails, measure, server_of};
+use crate::support::{TestServer, conda_bin};
 
 const WORK: &str = "ops = ['oltp_read_write', 'point_write', 'own']\nrows = 500\nkeys = 200\n\
     clients = 2\n[op.own]\nrun = 'UPDATE ${prefix}sbtest1 SET k = k + 1 WHERE id = ${key}'";
 const READ: &str = "op = 'oltp_point_select'\nrows = 200\nclients = 2";
 
-fn connect(url: &str) -> mysql::Result<mysql::Conn> {
+pub(super) fn connect(url: &str) -> mysql::Result<mysql::Conn> {
     mysql::Conn::new(format!("{url}?prefer_socket=false").as_str())
 }
 
@@ -81,50 +81,8 @@ fn a_run_leaves_other_data_on_mysql_9() {
 
 #[test]
 fn a_run_leaves_other_data_on_mariadb() {
-    if !have("mariadb-install-db") {
-        return;
-    }
-    let path = std::env::var_os("PATH").unwrap();
-    let bin = std::env::split_paths(&path).find(|dir| dir.join("mariadb-install-db").is_file());
-    let base = bin.unwrap().canonicalize().unwrap().with_file_name("");
-    let folder = tempfile::tempdir().unwrap();
-    let (socket, port) = (folder.path().join("socket"), free_port());
-    let command = |program| {
-        let mut command = Command::new(base.join(program));
-        command.arg("--no-defaults");
-        command.arg(format!("--basedir={}", base.display()));
-        command.arg(format!("--datadir={}/data", folder.path().display()));
-        command
-    };
-    let options = ["--skip-test-db", "--auth-root-authentication-method=normal"];
-    succeed(command("bin/mariadb-install-db").args(options));
-    let mut mariadbd = command("sbin/mariadbd");
-    mariadbd.args(["--bind-address=127.0.0.1", &format!("--port={port}")]);
-    mariadbd.arg(format!("--socket={}", socket.display()));
-    mariadbd.args(
-        rustix::process::geteuid()
-            .is_root()
-            .then_some("--user=root"),
-    );
-    let mut server = Killed(mariadbd.stderr(Stdio::null()).spawn().unwrap());
-
-    let url = format!("mysql://root@127.0.0.1:{port}/");
-    wait_until("MariaDB is up", || {
-        assert_eq!(server.0.try_wait().unwrap(), None);
-        // The socket is made after the port is bound.
-        socket.exists() && connect(&url).is_ok()
-    });
-    let mut admin = connect(&url).unwrap();
-    admin.query_drop("CREATE DATABASE sbtest").unwrap();
-    keeps_other_data(&format!("{url}sbtest"), &socket, "MariaDB", "1");
-}
-
-struct Killed(Child);
-
-impl Drop for Killed {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
+    if let Some(server) = MariaDb::start() {
+        keeps_other_data(&server.url, &server.socket, "MariaDB", "1");
     }
 }
 

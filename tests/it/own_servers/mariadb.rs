@@ -1,0 +1,69 @@
+//! A MariaDB that a test starts from the system's package.
+
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use mysql::prelude::Queryable;
+
+use super::free_port;
+use super::mysql::connect;
+use crate::support::{have, succeed, wait_until};
+
+/// Dropping it kills it.
+pub struct MariaDb {
+    /// As `root`, in the empty database `sbtest`.
+    pub url: String,
+    pub socket: PathBuf,
+    child: Child,
+    _folder: tempfile::TempDir,
+}
+
+impl MariaDb {
+    /// `None` if it is not installed, and the test is skipped.
+    pub fn start() -> Option<Self> {
+        if !have("mariadb-install-db") {
+            return None;
+        }
+        let path = std::env::var_os("PATH").unwrap();
+        let bin = std::env::split_paths(&path).find(|dir| dir.join("mariadb-install-db").is_file());
+        let base = bin.unwrap().canonicalize().unwrap().with_file_name("");
+        let folder = tempfile::tempdir().unwrap();
+        let (socket, port) = (folder.path().join("socket"), free_port());
+        let command = |program| {
+            let mut command = Command::new(base.join(program));
+            command.arg("--no-defaults");
+            command.arg(format!("--basedir={}", base.display()));
+            command.arg(format!("--datadir={}/data", folder.path().display()));
+            command
+        };
+        let options = ["--skip-test-db", "--auth-root-authentication-method=normal"];
+        succeed(command("bin/mariadb-install-db").args(options));
+        let mut mariadbd = command("sbin/mariadbd");
+        mariadbd.args(["--bind-address=127.0.0.1", &format!("--port={port}")]);
+        mariadbd.arg(format!("--socket={}", socket.display()));
+        let is_root = rustix::process::geteuid().is_root();
+        mariadbd.args(is_root.then_some("--user=root"));
+        let url = format!("mysql://root@127.0.0.1:{port}/");
+        let mut server = Self {
+            url: format!("{url}sbtest"),
+            socket,
+            child: mariadbd.stderr(Stdio::null()).spawn().unwrap(),
+            _folder: folder,
+        };
+        wait_until("MariaDB is up", || {
+            assert_eq!(server.child.try_wait().unwrap(), None);
+            // The socket is made after the port is bound.
+            server.socket.exists() && connect(&url).is_ok()
+        });
+        let mut admin = connect(&url).unwrap();
+        admin.query_drop("CREATE DATABASE sbtest").unwrap();
+        Some(server)
+    }
+}
+
+impl Drop for MariaDb {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
