@@ -1,5 +1,8 @@
 //! Redis's operations and drivers, checked against the server's own counts.
 
+mod misses;
+mod setup;
+
 use serde_json::Value;
 
 use crate::support::{Ran, Sandbox, TestServer, case};

@@ -33,3 +33,14 @@ pub(crate) fn redis_error(error: impl Display) -> Error {
         None => transport(Store::Redis, &line),
     }
 }
+
+/// Explains a complaint about a number, if a command has a key's padded digits for an argument.
+pub(super) fn with_padding_hint(error: Error, has_bare_key: bool) -> Error {
+    if !(has_bare_key && error.to_string().contains("not an integer")) {
+        return error;
+    }
+    Error::failed(format_args!(
+        "{error}; ${{key}} and ${{other_key}} are padded with zeros to 12 digits, which Redis does \
+         not read as an integer; ${{int:1-100}} is not padded"
+    ))
+}

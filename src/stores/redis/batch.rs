@@ -183,7 +183,8 @@ impl Listener for Batch {
                 "Redis sent more replies than it was sent commands",
             ));
         };
-        let missed = checks[self.progress.check].is_miss(reply)?;
+        let missed = checks[self.progress.check].is_miss(reply);
+        let missed = missed.map_err(|error| self.plan.explain(error))?;
         let count = checks.len();
         let progress = &mut self.progress;
         progress.missed |= missed;

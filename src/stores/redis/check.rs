@@ -1,5 +1,7 @@
 //! What a right reply looks like.
 
+use super::absent::Absent;
+use super::plan::{Part, Word};
 use super::redis_error;
 use super::scanner::{Reading, Reply, ReplyKind};
 use crate::base::error::{Error, Result};
@@ -9,10 +11,12 @@ use crate::model::Expect;
 pub(crate) enum Check {
     /// Anything but an error.
     Any,
-    /// Neither nil nor an empty array, and with no nil inside.
+    /// Neither nil nor an empty array, and with no nil inside. An empty string is counted as a miss.
     Hit,
     /// What `Hit` would refuse is counted as a miss.
     HitOrMiss,
+    /// For a command that has no nil: this reply, alone or in an array, is counted as a miss.
+    Unless(Absent),
     Elements(u64),
     Equals(String),
     Length(u64),
@@ -38,11 +42,22 @@ impl Check {
         }
     }
 
+    /// A check for a hit also counts `command`'s own way of saying "not there".
+    pub fn for_command(self, command: &[Word]) -> Self {
+        match (&self, command.first().map(Vec::as_slice)) {
+            (Self::Hit | Self::HitOrMiss, Some([Part::Bytes(name)])) => {
+                Absent::of(name).map_or(self, Self::Unless)
+            }
+            _ => self,
+        }
+    }
+
     #[inline]
     pub(super) fn reading(&self) -> Reading {
         match self {
             Self::Equals(_) => Reading::WithText,
             Self::Exec(_) => Reading::Opened,
+            Self::Unless(absent) => Reading::Marking(*absent),
             _ => Reading::Summary,
         }
     }
@@ -52,11 +67,13 @@ impl Check {
     pub(super) fn is_miss(&self, reply: &Reply) -> Result<bool> {
         let is_array_of = |count| reply.kind == ReplyKind::Array && reply.length == count;
         let missed = || reply.nils > 0 || is_array_of(0);
+        let is_empty = || reply.kind == ReplyKind::Bulk && reply.length == 0;
         let is_text = || matches!(reply.kind, ReplyKind::Bulk | ReplyKind::Line);
         let right = match self {
             _ if reply.kind == ReplyKind::Error => false,
             Self::Any => true,
-            Self::HitOrMiss => return Ok(missed()),
+            Self::HitOrMiss | Self::Unless(_) => return Ok(missed() || is_empty()),
+            Self::Hit if is_empty() => return Ok(true),
             Self::Hit => !missed(),
             Self::Elements(count) | Self::Exec(count) => is_array_of(*count),
             Self::Equals(text) => is_text() && reply.text == text.as_bytes(),
@@ -91,7 +108,7 @@ impl Check {
             _ => format!("a value of {length} bytes"),
         };
         let wanted = match self {
-            Self::Any | Self::Hit | Self::HitOrMiss => "a hit".to_owned(),
+            Self::Any | Self::Hit | Self::HitOrMiss | Self::Unless(_) => "a hit".to_owned(),
             Self::Elements(count) | Self::Exec(count) => format!("{count} elements"),
             Self::Equals(text) => format!("{text:?}"),
             Self::Length(length) => format!("a value of {length} bytes"),

@@ -2,8 +2,9 @@
 
 use redis::IntoConnectionInfo;
 
+use super::login::log_in;
 use super::redis_error;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::model::{Address, Endpoint};
 use crate::servers::Certificates;
 
@@ -17,12 +18,11 @@ impl Endpoint {
             connection.set_write_timeout(Some(self.timeout))?;
             Ok(connection)
         };
-        open().map_err(|error| {
-            // A server without AUTH quotes the arguments of the command that it does not know.
-            let text = error.to_string();
-            let safe = text.split(", with args beginning with").next();
-            self.unreached(redis_error(safe.unwrap_or_default()))
-        })
+        let logged_in = open().map_err(redis_error).and_then(|mut connection| {
+            log_in(self, |command| command.exec(&mut connection))?;
+            Ok(connection)
+        });
+        logged_in.map_err(|error| self.unreached(error))
     }
 
     fn redis_client(&self) -> Result<redis::Client> {
@@ -37,21 +37,10 @@ impl Endpoint {
             },
         };
         let secure = matches!(address, redis::ConnectionAddr::TcpTls { .. });
-        let mut login = redis::RedisConnectionInfo::default().set_skip_set_lib_name();
-        if let Some(user) = &self.user {
-            // A user without a password still has to log in, or it would be `default`.
-            login = login.set_username(user).set_password("");
-        }
-        if let Some(password) = &self.password {
-            login = login.set_password(password.reveal());
-        }
-        if let Some(database) = &self.database {
-            let not_a_number = |_| Error::usage("a Redis database is a number");
-            login = login.set_db(database.parse().map_err(not_a_number)?);
-        }
+        let settings = redis::RedisConnectionInfo::default().set_skip_set_lib_name();
         let tcp = redis::io::tcp::TcpSettings::default().set_nodelay(true);
         let info = address.into_connection_info().map_err(redis_error)?;
-        let info = info.set_redis_settings(login).set_tcp_settings(tcp);
+        let info = info.set_redis_settings(settings).set_tcp_settings(tcp);
         match self.tls.as_ref().filter(|_| secure) {
             Some(tls) => {
                 let Certificates {

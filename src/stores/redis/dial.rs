@@ -7,8 +7,8 @@ use std::os::unix::net::UnixStream;
 
 use rustix::net::sockopt::{Timeout, set_socket_timeout};
 
-use super::scanner::{Reading, Reply};
-use super::{Check, redis_error};
+use super::login::log_in;
+use super::redis_error;
 use crate::base::error::Result;
 use crate::model::{Address, Endpoint};
 
@@ -20,8 +20,9 @@ pub(super) fn dial(session: &Session) -> Result<OwnedFd> {
         ))
     })?;
     let mut stream = std::fs::File::from(socket);
-    for command in greeting(session) {
-        exchange(&mut stream, &command)?;
+    log_in(&session.endpoint, |command| call(&mut stream, command))?;
+    if session.resp3 {
+        call(&mut stream, redis::cmd("HELLO").arg(3)).map_err(redis_error)?;
     }
     rustix::io::ioctl_fionbio(&stream, true).map_err(redis_error)?;
     Ok(stream.into())
@@ -45,30 +46,10 @@ fn connect(session: &Session) -> io::Result<OwnedFd> {
     Ok(socket)
 }
 
-fn greeting(session: &Session) -> Vec<redis::Cmd> {
-    let endpoint = &session.endpoint;
-    let password = endpoint.password.as_ref().map(|password| password.reveal());
-    let commands = [
-        password.map(|password| redis::cmd("AUTH").arg(&endpoint.user).arg(password).clone()),
-        endpoint
-            .database
-            .as_ref()
-            .map(|number| redis::cmd("SELECT").arg(number).clone()),
-        session.resp3.then(|| redis::cmd("HELLO").arg(3).clone()),
-    ];
-    commands.into_iter().flatten().collect()
-}
-
-fn exchange(stream: &mut (impl Read + Write), command: &redis::Cmd) -> Result<()> {
-    stream
-        .write_all(&command.get_packed_command())
-        .map_err(redis_error)?;
-    let value = redis::Parser::new()
-        .parse_value(stream)
-        .map_err(redis_error)?;
-    Check::Any
-        .is_miss(&Reply::of(&value, Reading::Summary))
-        .map(drop)
+fn call(stream: &mut (impl Read + Write), command: &redis::Cmd) -> redis::RedisResult<()> {
+    stream.write_all(&command.get_packed_command())?;
+    let reply = redis::Parser::new().parse_value(stream)?;
+    reply.extract_error().map(drop)
 }
 
 /// How a workload's clients connect.

@@ -2,30 +2,31 @@
 
 use std::time::Duration;
 
+use super::baseline::Baseline;
 use super::ops::{self, Needs};
-use super::plan::{self, Chooser, Keys, Part, Word};
-use super::redis_error;
-use crate::base::cancel;
+use super::pipeline::Pipeline;
+use super::setup::{self, Values};
+use super::{guard, leftovers, redis_error};
 use crate::base::error::{Error, Result};
-use crate::load::{Fixture, MIN_ROUNDS, filler};
-use crate::model::{Case, Distribution, Endpoint, SetupScript};
+use crate::base::{cancel, console};
+use crate::load::{Fixture, MIN_ROUNDS};
+use crate::model::{Case, Endpoint, Source};
 use crate::servers::Server;
 
 /// The most that a drained or growing key holds, unless a few rounds of the clients need more.
 const MAX_ELEMENTS: u64 = 200_000;
 const MAX_BYTES: u64 = 64 << 20;
 
-/// Roughly how much one round trip loads.
-const CHUNK_BYTES: usize = 1 << 20;
-
-/// How long clean-up after a signal or a failure waits for a server that may be frozen.
-const CLEAN_UP_TIMEOUT: Duration = Duration::from_secs(3);
-
 pub(super) struct KeyFixture {
+    /// In the database that the set-up script ends in.
     endpoint: Endpoint,
     prefix: String,
     throwaway: bool,
-    /// Whether it is a throwaway server that writes to disk in the background.
+    /// Whether the guard is off, so that the run's keys may be in any database.
+    disposable: bool,
+    /// A throwaway server as it was before the user's commands ran.
+    baseline: Option<Baseline>,
+    /// Whether it is a throwaway server that may write to disk in the background.
     settles: bool,
     payload: u64,
     /// The key that the operation drains or grows, and how many operations it lasts for.
@@ -34,7 +35,7 @@ pub(super) struct KeyFixture {
 
 impl KeyFixture {
     /// Whatever was loaded is removed again if this fails.
-    pub fn load(case: &Case, server: &Server, needs: &[Needs]) -> Result<Self> {
+    pub fn load(case: &Case, server: &mut Server, needs: &[Needs]) -> Result<Self> {
         let payload = case.payload.unwrap_or(3);
         let round = u64::from(case.clients) * u64::from(case.depth);
         let capacity = (MAX_BYTES / payload.max(1))
@@ -43,23 +44,69 @@ impl KeyFixture {
         let cycle = needs
             .iter()
             .find(|needs| matches!(needs, Needs::Supply(..) | Needs::Space(_)));
+        // An earlier case's script may have ended in another database.
+        let first = match &case.server().source {
+            Source::Url(endpoint) => number(&endpoint.database),
+            _ => "0",
+        };
+        if first != number(&server.endpoint().database) {
+            server.use_database(first.to_owned());
+        }
+        let guard = guard::for_case(case, server.prefix())?;
+        let mut baseline = None;
+        if server.is_throwaway() && guard::has_own_commands(case) {
+            let connection = &mut server.endpoint().redis()?;
+            baseline = Some(Baseline::of(connection).map_err(redis_error)?);
+        }
         let mut data = Self {
             endpoint: server.endpoint().clone(),
             prefix: server.prefix().to_owned(),
             throwaway: server.is_throwaway(),
-            settles: server.is_throwaway() && server.defers_writes(),
+            disposable: case.server().disposable,
+            baseline,
+            settles: server.is_throwaway() && (server.defers_writes() || case.setup.is_some()),
             payload,
             cycle: cycle.map(|needs| (*needs, capacity)),
         };
-        if let Err(error) = data.load_all(case, needs) {
+        if let Err(error) = data.load_all(case, needs, guard, server) {
             let _ = data.finish();
             return Err(error.during("loading the keys"));
         }
         Ok(data)
     }
 
-    fn load_all(&mut self, case: &Case, all: &[Needs]) -> Result<()> {
+    fn load_all(
+        &mut self,
+        case: &Case,
+        needs: &[Needs],
+        guard: Option<guard::Guard>,
+        server: &mut Server,
+    ) -> Result<()> {
         let keys = case.keys.unwrap_or(1);
+        self.load_builtin(needs, keys)?;
+        if let Some(script) = case.setup.clone() {
+            let values = Values {
+                prefix: self.prefix.clone(),
+                keys,
+                payload: self.payload,
+            };
+            let endpoint = self.endpoint.clone();
+            let load = move || setup::load(&script, &values, guard.as_ref(), &endpoint);
+            let database = cancel::abandonable(load)?;
+            if number(&database) != number(&self.endpoint.database) {
+                server.use_database(number(&database).to_owned());
+                self.endpoint.database = database;
+                self.load_builtin(needs, keys)?;
+            }
+            if let Some(baseline) = &self.baseline {
+                let now = Baseline::of(&mut self.endpoint.redis()?).map_err(redis_error)?;
+                server.record_settings(baseline.changed(&now).map(|(name, _)| name.clone()));
+            }
+        }
+        self.settle()
+    }
+
+    fn load_builtin(&mut self, all: &[Needs], keys: u64) -> Result<()> {
         for (index, needs) in all.iter().enumerate() {
             match *needs {
                 _ if all[..index].contains(needs) => {}
@@ -69,10 +116,7 @@ impl KeyFixture {
                 Needs::Nothing => {}
             }
         }
-        if let Some(setup) = &case.setup {
-            self.run_script(setup, keys)?;
-        }
-        self.settle()
+        Ok(())
     }
 
     /// Rewrites the append-only file and waits for any background save. Otherwise what was loaded,
@@ -85,7 +129,11 @@ impl KeyFixture {
         let mut rewritten = false;
         loop {
             let info = redis::cmd("INFO").arg("persistence").query(&mut connection);
-            let info: String = info.map_err(redis_error)?;
+            let info: String = match info {
+                // INFO may be disabled.
+                Err(error) if error.code() == Some("ERR") => return Ok(()),
+                info => info.map_err(redis_error)?,
+            };
             if info.contains("_in_progress:1") || info.contains("aof_rewrite_scheduled:1") {
                 cancel::sleep(Duration::from_millis(10))?;
             } else if info.contains("aof_enabled:1") && !std::mem::replace(&mut rewritten, true) {
@@ -97,99 +145,51 @@ impl KeyFixture {
         }
     }
 
-    /// One command a line. A line with `${key}` runs once for each key.
-    fn run_script(&self, script: &SetupScript, keys: u64) -> Result<()> {
-        let text = script.text();
-        let lines = (1..).zip(text.lines().map(str::trim));
-        for (number, line) in lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')) {
-            let run = || {
-                let words = super::script::words(&line.replace("${keys}", &keys.to_string()));
-                let words =
-                    plan::command(&words.map_err(Error::failed)?, &self.prefix, self.payload);
-                let for_each_key = words.iter().flatten().any(|part| *part == Part::Key);
-                self.fill(words, if for_each_key { keys } else { 1 }, keys)
-            };
-            run().map_err(|error| error.during(format_args!("{}:{number}", script.name)))?;
-        }
-        Ok(())
-    }
-
+    /// Runs a built-in operation's `command` with each key from 1 to `count`.
     fn fill_builtin(&self, command: &str, count: u64) -> Result<()> {
-        self.fill(
-            ops::parse(command, &self.prefix, self.payload),
-            count,
-            count,
-        )
-    }
-
-    /// Runs `words` with each key from 1 to `count`. Payloads are the plain filler, as in MySQL.
-    fn fill(&self, mut words: Vec<Word>, count: u64, keys: u64) -> Result<()> {
-        for part in words.iter_mut().flatten() {
-            if let Part::Stamp(width) = *part {
-                *part = Part::Bytes(filler(width));
-            }
-        }
-        let size: usize = words
-            .iter()
-            .flatten()
-            .map(|part| part.width().unwrap_or(20) + 8)
-            .sum();
-        let chunk = (CHUNK_BYTES / size.max(1)).clamp(1, 5000) as u64;
-        let mut chooser = Chooser::new(
-            Keys {
-                sampler: Distribution::Uniform.over(keys),
-                first: 1,
-            },
-            0,
-            0,
-        );
+        let words = ops::parse(command, &self.prefix, self.payload);
         let endpoint = self.endpoint.clone();
         cancel::abandonable(move || {
-            let mut connection = endpoint.redis()?;
-            for first in (1..=count).step_by(chunk as usize) {
-                cancel::check()?;
-                let mut pipeline = redis::pipe();
-                for key in first..(first + chunk).min(count + 1) {
-                    chooser.key = key;
-                    pipeline.add_command(chooser.command(&words));
-                }
-                pipeline.exec(&mut connection).map_err(first_error)?;
-            }
-            Ok(())
+            let mut pipeline = Pipeline::new(endpoint.redis()?, None);
+            pipeline.fill(0, words, count, count)?;
+            pipeline.finish()
         })
     }
 
-    fn remove_prefixed(&self, connection: &mut redis::Connection) -> redis::RedisResult<()> {
-        let mut cursor = 0u64;
-        loop {
-            let mut scan = redis::cmd("SCAN");
-            scan.arg(cursor)
-                .arg("MATCH")
-                .arg(format!("{}*", self.prefix))
-                .arg("COUNT")
-                .arg(5000);
-            let (next, keys): (u64, Vec<Vec<u8>>) = scan.query(connection)?;
-            if !keys.is_empty() {
-                redis::cmd("DEL").arg(keys).exec(connection)?;
-            }
-            if next == 0 {
-                return Ok(());
-            }
-            cursor = next;
+    fn empty_throwaway(&self) -> Result<()> {
+        let connection = &mut self.endpoint.redis()?;
+        let flushed = match redis::cmd("FLUSHALL").arg("SYNC").exec(connection) {
+            // Before version 6.2 there is no such option, and no need for it.
+            Err(error) if error.code() == Some("ERR") => redis::cmd("FLUSHALL").exec(connection),
+            flushed => flushed,
+        };
+        flushed.map_err(|error| redis_error(error).during("removing the keys"))?;
+        if let Some(baseline) = &self.baseline {
+            let restored = baseline.restore(connection).map_err(redis_error);
+            restored.map_err(|error| error.during("putting the settings back"))?;
         }
+        self.settle()
+    }
+
+    fn remove_prefixed(&self) -> Result<u64> {
+        let mut removed = leftovers::remove(&self.endpoint, &self.prefix)?;
+        if self.disposable {
+            for database in leftovers::databases(&self.endpoint)? {
+                let endpoint = Endpoint {
+                    database: Some(database),
+                    ..self.endpoint.clone()
+                };
+                if number(&endpoint.database) != number(&self.endpoint.database) {
+                    removed += leftovers::remove(&endpoint, &self.prefix)?;
+                }
+            }
+        }
+        Ok(removed)
     }
 }
 
-/// A pipeline's error lists every command that failed, which may be thousands with one cause.
-fn first_error(error: redis::RedisError) -> Error {
-    match error.clone().into_server_errors().as_deref() {
-        Some([(_, first), ..]) => redis_error(format_args!(
-            "{} {}",
-            first.code(),
-            first.details().unwrap_or_default()
-        )),
-        _ => redis_error(error),
-    }
+fn number(database: &Option<String>) -> &str {
+    database.as_deref().unwrap_or("0")
 }
 
 impl Fixture for KeyFixture {
@@ -210,27 +210,32 @@ impl Fixture for KeyFixture {
     }
 
     fn finish(&mut self) -> Result<()> {
-        let mut endpoint = self.endpoint.clone();
-        if cancel::requested() {
-            if self.throwaway {
-                return Ok(());
-            }
-            endpoint.timeout = endpoint.timeout.min(CLEAN_UP_TIMEOUT);
+        let (prefix, interrupted) = (&self.prefix, cancel::requested());
+        if self.throwaway {
+            return if interrupted {
+                Ok(())
+            } else {
+                self.empty_throwaway()
+            };
         }
-        let mut connection = endpoint.redis()?;
-        let removed = if self.throwaway {
-            match redis::cmd("FLUSHALL").arg("SYNC").exec(&mut connection) {
-                // Before version 6.2 there is no such option, and no need for it.
-                Err(error) if error.code() == Some("ERR") => {
-                    redis::cmd("FLUSHALL").exec(&mut connection)
-                }
-                flushed => flushed,
+        if interrupted {
+            console::note(format_args!("removing the keys {prefix}*"));
+        }
+        match self.remove_prefixed() {
+            Ok(removed) if interrupted || cancel::requested() => {
+                console::note(format_args!("removed {removed} keys"));
+                Ok(())
             }
-        } else {
-            self.remove_prefixed(&mut connection)
-        };
-        let what = format_args!("removing the keys {}*", self.prefix);
-        removed.map_err(|error| redis_error(error).during(what))?;
-        self.settle()
+            Ok(_) => Ok(()),
+            Err(error) => {
+                let error = Error::failed(format_args!(
+                    "removing the keys {prefix}*: {error}. Some may be left; `twinbench clean --url \
+                     URL --prefix {prefix}` removes them"
+                ));
+                // After a signal or a failure the caller has another error to report.
+                console::warn(&error);
+                Err(error)
+            }
+        }
     }
 }

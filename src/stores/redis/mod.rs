@@ -1,6 +1,8 @@
 //! Redis: its operations, their data, and the two drivers.
 
+mod absent;
 mod advice;
+mod baseline;
 mod batch;
 mod check;
 mod connect;
@@ -11,13 +13,16 @@ mod fixture;
 mod guard;
 mod inspect;
 mod leftovers;
+mod login;
 mod ops;
+mod pipeline;
 mod plan;
 mod redis_rs;
 mod scanner;
 mod script;
 mod server;
 mod settings;
+mod setup;
 mod wire;
 
 pub(crate) use advice::redis_error;
@@ -76,11 +81,11 @@ impl Adapter for Redis {
     }
 
     fn check_setup(&self, setup: &SetupScript, spec: &ServerSpec) -> Result<(), String> {
-        guard::check_setup(setup, spec)
+        guard::check_setup(setup, spec).map_err(|error| error.to_string())
     }
 
     fn check_op(&self, case: &Case) -> Result<(), String> {
-        guard::check_op(case)
+        guard::check_op(case).map_err(|error| error.to_string())
     }
 
     fn remove_leftovers(&self, endpoint: &Endpoint, prefix: &str) -> Result<u64> {

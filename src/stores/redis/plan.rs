@@ -3,8 +3,10 @@
 use std::io::Write;
 
 use super::Check;
+use super::advice::with_padding_hint;
+use crate::base::error::Error;
 use crate::load::{Draws, Sampler, filler};
-use crate::model::{Piece, Script, Template};
+use crate::model::{Piece, Script, Step, Template};
 
 /// As wide as `redis-benchmark` writes its random numbers.
 const KEY_DIGITS: usize = 12;
@@ -74,6 +76,17 @@ impl Plan {
         Chooser::new(self.keys, seed, client)
     }
 
+    /// Adds to an error of the server's what this plan may have to do with it.
+    #[cold]
+    pub(super) fn explain(&self, error: Error) -> Error {
+        let mut commands = self.members.iter().flat_map(|member| &member.commands);
+        // Only a suite's keys, which count from one, are written `${key}`.
+        with_padding_hint(
+            error,
+            self.keys.first == 1 && commands.any(|words| has_bare_key(words)),
+        )
+    }
+
     /// Whether every operation has the same bytes in the same places, placeholders aside.
     pub(super) fn has_one_layout(&self) -> bool {
         matches!(&self.members[..], [only] if only.parts().all(|part| part.width().is_some()))
@@ -87,7 +100,10 @@ impl Member {
             .clone()
             .map(|s| command(&s.words, prefix, payload))
             .collect();
-        let mut checks: Vec<_> = steps.map(|step| Check::of(&step.expect, payload)).collect();
+        let check = |(step, words): (&Step, &Vec<Word>)| {
+            Check::of(&step.expect, payload).for_command(words)
+        };
+        let mut checks: Vec<_> = steps.zip(&commands).map(check).collect();
         if script.transaction {
             let count = commands.len();
             commands.insert(0, vec![vec![Part::Bytes(b"MULTI".into())]]);
@@ -114,6 +130,13 @@ impl Member {
 
 /// Fills in what is the same for every use of a command.
 pub(super) fn command(words: &[Template], prefix: &str, payload: u64) -> Vec<Word> {
+    words
+        .iter()
+        .map(|pieces| word(pieces, prefix, payload))
+        .collect()
+}
+
+pub(super) fn word(pieces: &[Piece], prefix: &str, payload: u64) -> Word {
     let parts = |piece: &Piece| match piece {
         Piece::Text(text) => vec![Part::Bytes(text.as_bytes().to_vec())],
         Piece::Prefix => vec![Part::Bytes(prefix.as_bytes().to_vec())],
@@ -128,10 +151,17 @@ pub(super) fn command(words: &[Template], prefix: &str, payload: u64) -> Vec<Wor
             ]
         }
     };
-    words
-        .iter()
-        .map(|word| word.iter().flat_map(parts).collect())
-        .collect()
+    pieces.iter().flat_map(parts).collect()
+}
+
+/// Whether an argument is made of nothing but a key's digits, and so may be meant as a number.
+pub(super) fn has_bare_key(words: &[Word]) -> bool {
+    let is_key = |part: &Part| matches!(part, Part::Key | Part::OtherKey);
+    let is_sign = |part: &Part| matches!(part, Part::Bytes(bytes) if bytes == b"-");
+    let is_bare = |word: &Word| {
+        word.iter().any(is_key) && word.iter().all(|part| is_key(part) || is_sign(part))
+    };
+    words.iter().any(is_bare)
 }
 
 impl Part {

@@ -52,8 +52,15 @@ impl Client for RedisRsClient {
         &self.members
     }
 
-    /// Building the commands is on the clock here: it is part of what the crate costs.
     fn execute(&mut self, size: u32) -> Result<Outcome> {
+        self.exchange(size)
+            .map_err(|error| self.plan.explain(error))
+    }
+}
+
+impl RedisRsClient {
+    /// Building the commands is on the clock here: it is part of what the crate costs.
+    fn exchange(&mut self, size: u32) -> Result<Outcome> {
         let connection = &mut self.connection;
         let (mut pipeline, mut checks, mut values) = (redis::pipe(), Vec::new(), Vec::new());
         self.members.clear();

@@ -3,6 +3,7 @@
 //! Values are skipped rather than stored, so a reply of any size needs no memory, and the stream may
 //! be cut anywhere between two calls.
 
+use super::absent::Absent;
 use crate::base::error::{Error, Result};
 
 /// No header or error line of a real server comes near this.
@@ -29,7 +30,7 @@ pub(super) struct Reply {
     pub length: u64,
     /// The bytes of all bulk strings, at any depth.
     pub bulk_bytes: u64,
-    /// Nils at any depth.
+    /// Nils at any depth, with the lines that were to be read as nils.
     pub nils: u64,
     /// An error's message; or a line or bulk string, if the listener asked for it.
     pub text: Vec<u8>,
@@ -41,6 +42,8 @@ pub(super) enum Reading {
     #[default]
     Summary,
     WithText,
+    /// A line that means "not there" counts among the nils.
+    Marking(Absent),
     /// An array's header is a reply, and so is each element. For `EXEC`.
     Opened,
 }
@@ -151,6 +154,8 @@ impl Scanner {
             (b'+' | b':' | b',' | b'#' | b'(', _) => {
                 if keep {
                     reply.text.extend_from_slice(body);
+                } else if let Reading::Marking(absent) = reading {
+                    reply.nils += u64::from(absent.is(body));
                 }
                 (ReplyKind::Line, body.len() as u64)
             }
@@ -219,7 +224,10 @@ impl Reply {
             } else {
                 0
             },
-            nils: 0,
+            nils: match reading {
+                Reading::Marking(absent) => u64::from(kind == ReplyKind::Line && absent.is(text)),
+                _ => 0,
+            },
             text: if reading == Reading::WithText {
                 text.to_vec()
             } else {
@@ -237,8 +245,10 @@ impl Reply {
             Value::Double(number) => text(ReplyKind::Line, number.to_string().as_bytes()),
             Value::Boolean(truth) => text(ReplyKind::Line, if *truth { b"t" } else { b"f" }),
             Value::BulkString(bytes) => text(ReplyKind::Bulk, bytes),
-            Value::Array(items) | Value::Set(items) => Self::of_all(items.iter()),
-            Value::Map(pairs) => Self::of_all(pairs.iter().flat_map(|(key, value)| [key, value])),
+            Value::Array(items) | Value::Set(items) => Self::of_all(items.iter(), reading),
+            Value::Map(pairs) => {
+                Self::of_all(pairs.iter().flat_map(|(key, value)| [key, value]), reading)
+            }
             Value::ServerError(error) => Self {
                 kind: ReplyKind::Error,
                 text: format!("{} {}", error.code(), error.details().unwrap_or_default()).into(),
@@ -248,13 +258,17 @@ impl Reply {
         }
     }
 
-    fn of_all<'a>(items: impl Iterator<Item = &'a redis::Value>) -> Self {
+    fn of_all<'a>(items: impl Iterator<Item = &'a redis::Value>, reading: Reading) -> Self {
         let mut all = Self {
             kind: ReplyKind::Array,
             ..Self::default()
         };
+        let inner = match reading {
+            Reading::Marking(_) => reading,
+            _ => Reading::Summary,
+        };
         let mut length = 0;
-        for item in items.map(|item| Self::of(item, Reading::Summary)) {
+        for item in items.map(|item| Self::of(item, inner)) {
             length += 1;
             all.bulk_bytes += item.bulk_bytes;
             all.nils += item.nils;
@@ -307,7 +321,7 @@ mod tests {
         let line = prop_oneof![
             "\\+[a-zA-Z ]{0,8}",
             "-(ERR|WRONGTYPE|OOM) [a-z]{1,8}",
-            any::<i64>().prop_map(|number| format!(":{number}")),
+            prop_oneof![any::<i64>(), 0..2i64].prop_map(|number| format!(":{number}")),
             "\\$-1|\\*-1|_|#t|#f|,1\\.5",
             "[\r\n$*+1-]{0,14}".prop_map(|bulk| format!("${}\r\n{bulk}", bulk.len())),
         ];
@@ -332,7 +346,7 @@ mod tests {
         #[test]
         fn agrees_with_the_redis_crate_at_every_split(
             runs in prop::collection::vec((encoded(), 1..5usize), 1..5),
-            reading in prop_oneof![Just(Reading::Summary), Just(Reading::WithText)],
+            reading in prop::sample::select(&[Reading::Summary, Reading::WithText, Reading::Marking(Absent::Zero)]),
         ) {
             let replies: Vec<_> = runs.into_iter().flat_map(|(one, times)| vec![one; times]).collect();
             let parse = |bytes: &Vec<u8>| Reply::of(&redis::parse_redis_value(bytes).unwrap(), reading);

@@ -1,5 +1,7 @@
 //! The user's own Redis.
 
+mod guard;
+
 use std::collections::BTreeMap;
 
 use super::{PASSWORD, assert_fails, free_port, measure, server_of};

@@ -1,0 +1,41 @@
+//! The one way in which every connection logs in, whichever driver uses it.
+
+use redis::{Cmd, RedisResult};
+
+use super::redis_error;
+use crate::base::error::{Error, Result};
+use crate::model::Endpoint;
+
+/// Logs in and selects the database. `call` sends a command and reads its reply.
+pub(super) fn log_in(
+    endpoint: &Endpoint,
+    mut call: impl FnMut(&Cmd) -> RedisResult<()>,
+) -> Result<()> {
+    let password = endpoint.password.as_ref().map(|password| password.reveal());
+    // A user without a password still has to log in, or it would be `default`.
+    if let Some(password) = password.or(endpoint.user.as_ref().map(|_| "")) {
+        let mut answer = call(redis::cmd("AUTH").arg(&endpoint.user).arg(password));
+        // Before version 6 there are no users, and AUTH takes only the password.
+        let detail = answer.as_ref().err().and_then(|error| error.detail());
+        if detail.is_some_and(|detail| detail.starts_with("wrong number of arguments")) {
+            answer = call(redis::cmd("AUTH").arg(password));
+        }
+        answer.map_err(|error| {
+            // A server without AUTH quotes the arguments of the command that it does not know.
+            let text = error.to_string();
+            redis_error(
+                text.split(", with args beginning with")
+                    .next()
+                    .unwrap_or_default(),
+            )
+        })?;
+    }
+    if let Some(database) = &endpoint.database {
+        let not_a_number = |_| Error::usage("a Redis database is a number");
+        let number: i64 = database.parse().map_err(not_a_number)?;
+        if number != 0 {
+            call(redis::cmd("SELECT").arg(number)).map_err(redis_error)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,101 @@
+//! A user's set-up script, which is checked and loaded as a stream.
+
+mod placeholders;
+mod reader;
+
+use super::advice::with_padding_hint;
+use super::guard::Guard;
+use super::pipeline::Pipeline;
+use super::plan::{self, Part, Word};
+use crate::base::error::{Context, Error, Result};
+use crate::model::{Endpoint, SetupScript};
+use reader::{Command, Reader};
+
+/// What a script's placeholders stand for.
+#[derive(Clone)]
+pub(super) struct Values {
+    pub prefix: String,
+    pub keys: u64,
+    pub payload: u64,
+}
+
+/// Reads the script without sending it. Returns a warning about the first `${…}` that is taken as data.
+pub(super) fn check(
+    script: &SetupScript,
+    values: &Values,
+    guard: Option<&Guard>,
+) -> Result<Option<String>> {
+    read(script, values, guard, |_, _| Ok(()))
+}
+
+/// Loads the script, and returns the number of the database that it ends in.
+pub(super) fn load(
+    script: &SetupScript,
+    values: &Values,
+    guard: Option<&Guard>,
+    endpoint: &Endpoint,
+) -> Result<Option<String>> {
+    let mut pipeline = Pipeline::new(endpoint.redis()?, Some(&script.name));
+    let mut database = endpoint.database.clone();
+    let mut has_bare_key = false;
+    let sent = read(script, values, guard, |command, words| {
+        if command.starts_with(&["select"]) {
+            let number = command.args().nth(1).and_then(reader::number);
+            database = number.map(|number| number.to_string());
+        }
+        has_bare_key |= words.is_some_and(plan::has_bare_key);
+        (0..command.repeat).try_for_each(|_| match words {
+            None => pipeline.push(command.line, command.args()),
+            Some(words) => {
+                let for_each_key = words.iter().flatten().any(|part| *part == Part::Key);
+                let count = if for_each_key { values.keys } else { 1 };
+                pipeline.fill(command.line, words.to_vec(), count, values.keys)
+            }
+        })
+    });
+    let loaded = sent.and_then(|_| pipeline.finish());
+    loaded.map_err(|error| with_padding_hint(error, has_bare_key))?;
+    Ok(database)
+}
+
+/// Hands `each` every command that passes the guard, with its words if it may have placeholders.
+fn read(
+    script: &SetupScript,
+    values: &Values,
+    guard: Option<&Guard>,
+    mut each: impl FnMut(&Command, Option<&[Word]>) -> Result<()>,
+) -> Result<Option<String>> {
+    let input = script
+        .open()
+        .context(format_args!("reading {}", script.name))?;
+    let mut reader = Reader::new(input, &script.name, values.keys);
+    let at = |line| format!("{}:{line}", script.name);
+    let (mut warning, mut transaction) = (None, None);
+    while let Some(command) = reader.next()? {
+        let unknown = |why| {
+            let at = || at(command.line);
+            warning.get_or_insert_with(|| format!("{}: loaded as plain text: {why}", at()));
+        };
+        let words = (command.is_template)
+            .then(|| placeholders::words(command, &values.prefix, values.payload, unknown));
+        if let Some(guard) = guard {
+            let checked = match &words {
+                Some(words) => guard.check_words(words),
+                None => guard.check(&command.args().collect::<Vec<_>>()),
+            };
+            checked.map_err(|error| error.during(at(command.line)))?;
+        }
+        if command.starts_with(&["multi"]) {
+            transaction = Some(command.line);
+        } else if transaction.is_some() && command.is_any_of(&["exec", "discard", "reset"]) {
+            transaction = None;
+        }
+        each(command, words.as_deref())?;
+    }
+    match transaction {
+        Some(line) => {
+            Err(Error::usage("MULTI has no EXEC, so nothing after it is loaded").during(at(line)))
+        }
+        None => Ok(warning),
+    }
+}
