@@ -81,6 +81,3 @@ pub(crate) struct Profile {
     pub medium: &'static str,
     pub capacity: u64,
 }
-
-pub(super) const REMEDY: &str = "on your own server a run keeps to its own data, so begin the name of each \
-                      key or table with ${prefix}";

@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use super::baseline::Baseline;
 use super::ops::{self, Needs};
 use super::pipeline::Pipeline;
 use super::setup::{self, Values};
-use super::{guard, leftovers, redis_error};
+use super::{describe, guard, leftovers, redis_error};
 use crate::base::error::{Error, Result};
 use crate::base::{cancel, console};
 use crate::load::{Fixture, MIN_ROUNDS};
@@ -17,6 +16,9 @@ use crate::servers::Server;
 const MAX_ELEMENTS: u64 = 200_000;
 const MAX_BYTES: u64 = 64 << 20;
 
+/// For a case without a payload of its own.
+const PAYLOAD: u64 = 3;
+
 pub(super) struct KeyFixture {
     /// In the database that the set-up script ends in.
     endpoint: Endpoint,
@@ -24,8 +26,6 @@ pub(super) struct KeyFixture {
     throwaway: bool,
     /// Whether the guard is off, so that the run's keys may be in any database.
     disposable: bool,
-    /// A throwaway server as it was before the user's commands ran.
-    baseline: Option<Baseline>,
     /// Whether it is a throwaway server that may write to disk in the background.
     settles: bool,
     payload: u64,
@@ -36,7 +36,7 @@ pub(super) struct KeyFixture {
 impl KeyFixture {
     /// Whatever was loaded is removed again if this fails.
     pub fn load(case: &Case, server: &mut Server, needs: &[Needs]) -> Result<Self> {
-        let payload = case.payload.unwrap_or(3);
+        let payload = case.payload.unwrap_or(PAYLOAD);
         let round = u64::from(case.clients) * u64::from(case.depth);
         let capacity = (MAX_BYTES / payload.max(1))
             .min(MAX_ELEMENTS)
@@ -52,56 +52,32 @@ impl KeyFixture {
         if first != number(&server.endpoint().database) {
             server.use_database(first.to_owned());
         }
-        let guard = guard::for_case(case, server.prefix())?;
-        let mut baseline = None;
-        if server.is_throwaway() && guard::has_own_commands(case) {
-            let connection = &mut server.endpoint().redis()?;
-            baseline = Some(Baseline::of(connection).map_err(redis_error)?);
-        }
+        guard::protect(case, server)?;
         let mut data = Self {
             endpoint: server.endpoint().clone(),
             prefix: server.prefix().to_owned(),
             throwaway: server.is_throwaway(),
             disposable: case.server().disposable,
-            baseline,
             settles: server.is_throwaway() && (server.defers_writes() || case.setup.is_some()),
             payload,
             cycle: cycle.map(|needs| (*needs, capacity)),
         };
-        if let Err(error) = data.load_all(case, needs, guard, server) {
+        if let Err(error) = data.load_all(case, needs, server) {
             let _ = data.finish();
             return Err(error.during("loading the keys"));
         }
         Ok(data)
     }
 
-    fn load_all(
-        &mut self,
-        case: &Case,
-        needs: &[Needs],
-        guard: Option<guard::Guard>,
-        server: &mut Server,
-    ) -> Result<()> {
+    fn load_all(&mut self, case: &Case, needs: &[Needs], server: &mut Server) -> Result<()> {
         let keys = case.keys.unwrap_or(1);
         self.load_builtin(needs, keys)?;
-        if let Some(script) = case.setup.clone() {
-            let values = Values {
-                prefix: self.prefix.clone(),
-                keys,
-                payload: self.payload,
-            };
-            let endpoint = self.endpoint.clone();
-            let load = move || setup::load(&script, &values, guard.as_ref(), &endpoint);
-            let database = cancel::abandonable(load)?;
-            if number(&database) != number(&self.endpoint.database) {
-                server.use_database(number(&database).to_owned());
-                self.endpoint.database = database;
-                self.load_builtin(needs, keys)?;
-            }
-            if let Some(baseline) = &self.baseline {
-                let now = Baseline::of(&mut self.endpoint.redis()?).map_err(redis_error)?;
-                server.record_settings(baseline.changed(&now).map(|(name, _)| name.clone()));
-            }
+        if let Some(database) = run_script(case, server, &[])?
+            && database != number(&self.endpoint.database)
+        {
+            server.use_database(database);
+            self.endpoint = server.endpoint().clone();
+            self.load_builtin(needs, keys)?;
         }
         self.settle()
     }
@@ -119,29 +95,10 @@ impl KeyFixture {
         Ok(())
     }
 
-    /// Rewrites the append-only file and waits for any background save. Otherwise what was loaded,
-    /// or what earlier cases wrote, would set off a rewrite on the clock.
     fn settle(&self) -> Result<()> {
-        if !self.settles {
-            return Ok(());
-        }
-        let mut connection = self.endpoint.redis()?;
-        let mut rewritten = false;
-        loop {
-            let info = redis::cmd("INFO").arg("persistence").query(&mut connection);
-            let info: String = match info {
-                // INFO may be disabled.
-                Err(error) if error.code() == Some("ERR") => return Ok(()),
-                info => info.map_err(redis_error)?,
-            };
-            if info.contains("_in_progress:1") || info.contains("aof_rewrite_scheduled:1") {
-                cancel::sleep(Duration::from_millis(10))?;
-            } else if info.contains("aof_enabled:1") && !std::mem::replace(&mut rewritten, true) {
-                // This is refused only if a rewrite has just begun by itself, which does as well.
-                let _ = redis::cmd("BGREWRITEAOF").exec(&mut connection);
-            } else {
-                return Ok(());
-            }
+        match self.settles {
+            true => settle(&self.endpoint),
+            false => Ok(()),
         }
     }
 
@@ -164,10 +121,6 @@ impl KeyFixture {
             flushed => flushed,
         };
         flushed.map_err(|error| redis_error(error).during("removing the keys"))?;
-        if let Some(baseline) = &self.baseline {
-            let restored = baseline.restore(connection).map_err(redis_error);
-            restored.map_err(|error| error.during("putting the settings back"))?;
-        }
         self.settle()
     }
 
@@ -185,6 +138,61 @@ impl KeyFixture {
             }
         }
         Ok(removed)
+    }
+}
+
+/// Gives a throwaway server the settings of the case's set-up script, and none of its data. A gate
+/// describes its servers before it opens a case.
+pub(super) fn apply_settings(case: &Case, server: &mut Server) -> Result<()> {
+    if server.is_throwaway() && run_script(case, server, &["config", "set"])?.is_some() {
+        settle(server.endpoint())?;
+    }
+    Ok(())
+}
+
+/// Runs the commands of the case's set-up script that begin with `only`, and has the server's record
+/// hold the settings that they change. Returns the database that they end in, if there is a script.
+fn run_script(
+    case: &Case,
+    server: &mut Server,
+    only: &'static [&'static str],
+) -> Result<Option<String>> {
+    let Some(script) = case.setup.clone() else {
+        return Ok(None);
+    };
+    let values = Values {
+        prefix: server.prefix().to_owned(),
+        keys: case.keys.unwrap_or(1),
+        payload: case.payload.unwrap_or(PAYLOAD),
+    };
+    let endpoint = server.endpoint().clone();
+    let (database, changed) = cancel::abandonable(move || {
+        let before = describe::describe(&endpoint)?.settings;
+        let database = setup::load(&script, &values, only, &endpoint)?;
+        let mut changed = describe::describe(&endpoint)?.settings;
+        changed.retain(|name, value| before.get(name) != Some(value));
+        Ok((database, changed))
+    })?;
+    server.record_settings(changed.into_keys());
+    Ok(Some(number(&database).to_owned()))
+}
+
+/// Rewrites the append-only file and waits for any background save. Otherwise what was loaded,
+/// or what earlier cases wrote, would set off a rewrite on the clock.
+fn settle(endpoint: &Endpoint) -> Result<()> {
+    let mut connection = endpoint.redis()?;
+    let mut rewritten = false;
+    loop {
+        let info = redis::cmd("INFO").arg("persistence").query(&mut connection);
+        let info: String = info.map_err(redis_error)?;
+        if info.contains("_in_progress:1") || info.contains("aof_rewrite_scheduled:1") {
+            cancel::sleep(Duration::from_millis(10))?;
+        } else if info.contains("aof_enabled:1") && !std::mem::replace(&mut rewritten, true) {
+            // This is refused only if a rewrite has just begun by itself, which does as well.
+            let _ = redis::cmd("BGREWRITEAOF").exec(&mut connection);
+        } else {
+            return Ok(());
+        }
     }
 }
 

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use redis::{Connection, RedisResult};
 
 use super::redis_error;
-use crate::base::console;
 use crate::base::error::{Error, Result};
+use crate::base::{cancel, console};
 use crate::model::Endpoint;
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
@@ -25,7 +25,8 @@ pub(crate) fn remove(endpoint: &Endpoint, prefix: &str) -> Result<u64> {
         connection: endpoint.redis()?,
         prefix,
         removed: 0,
-        reported: Instant::now(),
+        // After a signal the user is waiting for the program to end.
+        next_report: Instant::now() + PROGRESS_EVERY * u32::from(!cancel::requested()),
     };
     for _ in 0..MOST_SCANS {
         if !removal.scan().map_err(redis_error)? {
@@ -49,7 +50,7 @@ struct Removal<'a> {
     connection: Connection,
     prefix: &'a str,
     removed: u64,
-    reported: Instant,
+    next_report: Instant,
 }
 
 impl Removal<'_> {
@@ -67,12 +68,12 @@ impl Removal<'_> {
                 found = true;
                 self.removed += self.delete(&keys)?;
             }
-            if self.reported.elapsed() >= PROGRESS_EVERY {
+            if Instant::now() >= self.next_report {
                 let (prefix, removed) = (self.prefix, self.removed);
                 console::note(format_args!(
                     "removing the keys {prefix}*: {removed} so far"
                 ));
-                self.reported = Instant::now();
+                self.next_report = Instant::now() + PROGRESS_EVERY;
             }
             if next == 0 {
                 return Ok(found);

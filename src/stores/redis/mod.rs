@@ -2,7 +2,6 @@
 
 mod absent;
 mod advice;
-mod baseline;
 mod batch;
 mod check;
 mod connect;
@@ -86,6 +85,15 @@ impl Adapter for Redis {
 
     fn check_op(&self, case: &Case) -> Result<(), String> {
         guard::check_op(case).map_err(|error| error.to_string())
+    }
+
+    fn seed(&self, case: &Case, server: &mut Server) -> Result<()> {
+        fixture::apply_settings(case, server)
+    }
+
+    /// A user's commands may leave settings, functions or users, which `FLUSHALL` does not remove.
+    fn spoils_server(&self, case: &Case) -> bool {
+        case.setup.is_some() || case.op.scripts().any(|(_, it)| !self.only_reads(it))
     }
 
     fn remove_leftovers(&self, endpoint: &Endpoint, prefix: &str) -> Result<u64> {

@@ -185,3 +185,45 @@ fn each_case_starts_from_exactly_what_its_script_makes() {
     let record = sandbox.run(&["run", "--json"]).exits(0).json();
     assert_eq!(case(&record, "g/check")["misses"], 0);
 }
+
+#[test]
+fn nothing_that_a_users_commands_made_reaches_another_group() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "data.redis",
+        "CONFIG SET maxmemory-samples 7\nACL SETUSER ada\nACL SETUSER default -lolwut\n\
+         FUNCTION LOAD \"#!lua name=lib\\nredis.register_function('f', function() end)\"\n\
+         SELECT 3\nSET k v\n",
+    );
+    let group = |name, keys| format!("[[group]]\nname = '{name}'\nstore = 'redis'\n{keys}\n");
+    sandbox.suite(
+        &[
+            r#"
+            op.tune.run = "CONFIG SET maxmemory-samples 9"
+            op.clean.run = [
+                { run = "ACL USERS", expect = { rows = 1 } },
+                { run = "FUNCTION LIST", expect = { rows = 0 } },
+                { run = "ACL DRYRUN default lolwut", expect = { equals = "OK" } },
+                { run = "INFO keyspace", expect = { length = 12 } },
+            ]
+            "#
+            .to_owned(),
+            group("scripted", "op = 'ping'\nsetup = 'data.redis'"),
+            group("clean", "op = 'clean'"),
+            group("tuned", "op = 'tune'"),
+            group("last", "op = 'ping'\nsetup = 'last.redis'"),
+        ]
+        .concat(),
+    );
+    sandbox.write("last.redis", "CONFIG SET maxmemory-samples 9");
+    let record = sandbox.run(&["run", "--json"]).exits(0).json();
+    let samples = |id| {
+        let server = case(&record, id)["server"].as_str().unwrap();
+        record["servers"][server]["settings"]["maxmemory-samples"].as_str()
+    };
+    // The last script's setting is recorded only if the operation before it left no 9 behind.
+    assert_eq!(
+        ["scripted/ping", "clean/clean", "last/ping"].map(samples),
+        [Some("7"), None, Some("9")]
+    );
+}

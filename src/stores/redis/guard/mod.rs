@@ -11,13 +11,14 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-pub(super) use rules::Guard;
+use rules::Guard;
 
 use super::plan;
 use super::setup::{self, Values};
 use crate::base::error::Result;
 use crate::base::{cancel, console};
 use crate::model::{Case, Endpoint, Piece, ServerSpec, SetupScript, Source, Template};
+use crate::servers::Server;
 
 /// The server, if it is one that the guard protects.
 fn protected(spec: &ServerSpec) -> Option<&Endpoint> {
@@ -27,20 +28,13 @@ fn protected(spec: &ServerSpec) -> Option<&Endpoint> {
     }
 }
 
-/// Values for a check that comes before the run has its own. No script can hold this prefix.
-fn stand_ins(keys: Option<u64>) -> Values {
-    Values {
-        prefix: format!("twinbench_{:08x}_", rand::random::<u32>()),
-        keys: keys.unwrap_or(u32::MAX.into()),
-        payload: 1,
-    }
-}
+/// Stands for the run's prefix, which is not drawn yet when a suite is read.
+const PREFIX: &str = "twinbench_0123abcd_";
 
 /// Checks a set-up script's syntax and, for a protected server, its commands. It connects to nothing.
 pub(super) fn check_setup(script: &SetupScript, spec: &ServerSpec) -> Result<()> {
-    let values = stand_ins(None);
-    let guard = protected(spec).map(|endpoint| Guard::offline(endpoint, &values.prefix));
-    if let Some(warning) = setup::check(script, &values, guard.as_ref())? {
+    let guard = protected(spec).map(|endpoint| Guard::offline(endpoint, PREFIX));
+    if let Some(warning) = check_lines(script, guard.as_ref(), PREFIX, u32::MAX.into())? {
         console::warn(warning);
     }
     Ok(())
@@ -48,53 +42,49 @@ pub(super) fn check_setup(script: &SetupScript, spec: &ServerSpec) -> Result<()>
 
 /// Checks a case's commands, and connects to nothing.
 pub(super) fn check_op(case: &Case) -> Result<()> {
-    match protected(case.server()).filter(|_| case.op.scripts().next().is_some()) {
-        Some(endpoint) => {
-            let prefix = stand_ins(None).prefix;
-            check_steps(case, &Guard::offline(endpoint, &prefix), &prefix)
-        }
-        None => Ok(()),
-    }
+    protected(case.server()).map_or(Ok(()), |endpoint| {
+        check_steps(case, &Guard::offline(endpoint, PREFIX), PREFIX)
+    })
 }
 
-/// Checks the cases' commands and set-up scripts by their servers' accounts.
-pub(super) fn preflight(cases: &[&Case]) -> Result<()> {
-    for cases in cases.chunk_by(|a, b| a.group == b.group && a.server() == b.server()) {
-        let Some(case) = cases.iter().find(|case| has_own_commands(case)) else {
-            continue;
-        };
-        let values = stand_ins(case.keys);
-        let Some(guard) = for_case(case, &values.prefix)? else {
-            continue;
-        };
-        for case in cases {
-            check_steps(case, &guard, &values.prefix)?;
-        }
+/// Checks a case's commands and all of its set-up script by the server's account.
+pub(super) fn protect(case: &Case, server: &Server) -> Result<()> {
+    let has_own_commands = case.setup.is_some() || case.op.scripts().next().is_some();
+    if protected(case.server()).is_none() || !has_own_commands {
+        return Ok(());
+    }
+    let (case, endpoint) = (case.clone(), server.endpoint().clone());
+    let prefix = server.prefix().to_owned();
+    cancel::abandonable(move || {
+        let guard = Guard::ask(&endpoint, &prefix)?;
+        check_steps(&case, &guard, &prefix)?;
         if let Some(script) = &case.setup {
-            setup::check(script, &values, Some(&guard))?;
+            check_lines(script, Some(&guard), &prefix, case.keys.unwrap_or(1))?;
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }
 
-/// Checks a case's commands by its server's account, and returns the guard for its set-up script.
-/// `None` if there is nothing to guard.
-pub(super) fn for_case(case: &Case, prefix: &str) -> Result<Option<Guard>> {
-    let Some(endpoint) = protected(case.server()).filter(|_| has_own_commands(case)) else {
-        return Ok(None);
+/// Returns the script's warning, if it has one.
+fn check_lines(
+    script: &SetupScript,
+    guard: Option<&Guard>,
+    prefix: &str,
+    keys: u64,
+) -> Result<Option<String>> {
+    let values = Values {
+        prefix: prefix.to_owned(),
+        keys,
+        payload: 1,
     };
-    let endpoint = Endpoint {
-        timeout: case.server().timeout,
-        ..endpoint.clone()
-    };
-    let owned = prefix.to_owned();
-    let guard = cancel::abandonable(move || Guard::ask(&endpoint, &owned))?;
-    check_steps(case, &guard, prefix)?;
-    Ok(Some(guard))
-}
-
-pub(super) fn has_own_commands(case: &Case) -> bool {
-    case.setup.is_some() || case.op.scripts().next().is_some()
+    setup::read(script, &values, |command, words| {
+        let checked = match (guard, words) {
+            (None, _) => Ok(()),
+            (Some(guard), Some(words)) => guard.check_words(words),
+            (Some(guard), None) => guard.check(&command.args().collect::<Vec<_>>()),
+        };
+        checked.map_err(|error| error.during(format_args!("{}:{}", script.name, command.line)))
+    })
 }
 
 fn check_steps(case: &Case, guard: &Guard, prefix: &str) -> Result<()> {

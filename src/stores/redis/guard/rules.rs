@@ -8,10 +8,10 @@ use crate::base::error::{Error, Result};
 use crate::model::Endpoint;
 use crate::stores::redis::plan::Word;
 
-const DISPOSABLE: &str =
-    "set `disposable = true` beside `url` if this server may be changed freely";
+/// No command's or subcommand's name is longer.
+const LONGEST_NAME: usize = 40;
 
-pub(in crate::stores::redis) struct Guard {
+pub(super) struct Guard {
     effects: HashMap<Vec<u8>, Effect>,
     /// Why a command that is not in `effects` is refused. Without a reason it is left for the guard
     /// that asks the server.
@@ -75,8 +75,8 @@ impl Guard {
         self.judge(args, false).map_err(|why| {
             let why = why.replace(&self.prefix, "${prefix}");
             Error::usage(format_args!(
-                "{why}; on your own server a run changes only keys that begin with ${{prefix}}, so \
-                 keep to those, or {DISPOSABLE}"
+                "{why}; on your own server a run changes only keys that begin with ${{prefix}}. If \
+                 this server may be changed freely, set `disposable = true` in [redis]"
             ))
         })
     }
@@ -101,10 +101,14 @@ impl Guard {
 
     fn effect(&self, args: &[&[u8]]) -> Option<&Effect> {
         let name = args[0].to_ascii_lowercase();
+        // Most lines of a set-up script end here: a command with keys has no subcommands.
+        let whole = self.effects.get(&name);
+        if matches!(whole, Some(Effect::Keys(_))) {
+            return whole;
+        }
         let subcommand = args.get(1).filter(|word| word.len() <= LONGEST_NAME);
         let full = subcommand.map(|word| [&name[..], b"|", &word.to_ascii_lowercase()].concat());
-        let subcommand = full.and_then(|full| self.effects.get(&full));
-        subcommand.or_else(|| self.effects.get(&name))
+        full.and_then(|full| self.effects.get(&full)).or(whole)
     }
 
     /// The command's name, with its subcommand's if it has any.
@@ -176,6 +180,3 @@ impl Guard {
         }
     }
 }
-
-/// No command's or subcommand's name is longer.
-const LONGEST_NAME: usize = 40;

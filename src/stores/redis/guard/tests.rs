@@ -6,13 +6,11 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
 use super::effect::{self, Effect};
-use super::{Guard, table};
+use super::{Guard, PREFIX, table};
 use crate::model::record::Provider;
 use crate::model::{Endpoint, ServerSpec, Store};
 use crate::servers::{Server, Targets};
 use crate::stores::redis::{leftovers, plan, script};
-
-const PREFIX: &str = "twinbench_0123abcd_";
 
 fn start() -> Targets {
     let mut pool = crate::stores::pool(Some(Provider::Process));

@@ -4,7 +4,6 @@ mod placeholders;
 mod reader;
 
 use super::advice::with_padding_hint;
-use super::guard::Guard;
 use super::pipeline::Pipeline;
 use super::plan::{self, Part, Word};
 use crate::base::error::{Context, Error, Result};
@@ -12,33 +11,27 @@ use crate::model::{Endpoint, SetupScript};
 use reader::{Command, Reader};
 
 /// What a script's placeholders stand for.
-#[derive(Clone)]
 pub(super) struct Values {
     pub prefix: String,
     pub keys: u64,
     pub payload: u64,
 }
 
-/// Reads the script without sending it. Returns a warning about the first `${…}` that is taken as data.
-pub(super) fn check(
-    script: &SetupScript,
-    values: &Values,
-    guard: Option<&Guard>,
-) -> Result<Option<String>> {
-    read(script, values, guard, |_, _| Ok(()))
-}
-
-/// Loads the script, and returns the number of the database that it ends in.
+/// Sends the commands that begin with the words `only`, and returns the number of the database that
+/// they end in.
 pub(super) fn load(
     script: &SetupScript,
     values: &Values,
-    guard: Option<&Guard>,
+    only: &[&str],
     endpoint: &Endpoint,
 ) -> Result<Option<String>> {
     let mut pipeline = Pipeline::new(endpoint.redis()?, Some(&script.name));
     let mut database = endpoint.database.clone();
     let mut has_bare_key = false;
-    let sent = read(script, values, guard, |command, words| {
+    let sent = read(script, values, |command, words| {
+        if !command.starts_with(only) {
+            return Ok(());
+        }
         if command.starts_with(&["select"]) {
             let number = command.args().nth(1).and_then(reader::number);
             database = number.map(|number| number.to_string());
@@ -58,17 +51,17 @@ pub(super) fn load(
     Ok(database)
 }
 
-/// Hands `each` every command that passes the guard, with its words if it may have placeholders.
-fn read(
+/// Hands `each` every command, with its words if it may have placeholders. Returns a warning about
+/// the first `${…}` that is taken as data.
+pub(super) fn read(
     script: &SetupScript,
     values: &Values,
-    guard: Option<&Guard>,
     mut each: impl FnMut(&Command, Option<&[Word]>) -> Result<()>,
 ) -> Result<Option<String>> {
     let input = script
         .open()
         .context(format_args!("reading {}", script.name))?;
-    let mut reader = Reader::new(input, &script.name, values.keys);
+    let mut reader = Reader::new(input, &script.name, values);
     let at = |line| format!("{}:{line}", script.name);
     let (mut warning, mut transaction) = (None, None);
     while let Some(command) = reader.next()? {
@@ -78,13 +71,6 @@ fn read(
         };
         let words = (command.is_template)
             .then(|| placeholders::words(command, &values.prefix, values.payload, unknown));
-        if let Some(guard) = guard {
-            let checked = match &words {
-                Some(words) => guard.check_words(words),
-                None => guard.check(&command.args().collect::<Vec<_>>()),
-            };
-            checked.map_err(|error| error.during(at(command.line)))?;
-        }
         if command.starts_with(&["multi"]) {
             transaction = Some(command.line);
         } else if transaction.is_some() && command.is_any_of(&["exec", "discard", "reset"]) {

@@ -3,15 +3,19 @@
 
 use std::io::{BufRead, Chain, Cursor, Read};
 
+use super::Values;
 use crate::base::error::{Error, Result};
 
 /// Twice the longest string that Redis takes by default. It keeps a file that is no script from
 /// being read into memory whole.
 const LONGEST_COMMAND: u64 = 1 << 30;
 
+const PREFIX: &[u8] = b"${prefix}";
+const KEYS: &[u8] = b"${keys}";
+
 /// A command's arguments, in buffers that are used again for the next.
 #[derive(Default)]
-pub(super) struct Command {
+pub(in crate::stores::redis) struct Command {
     bytes: Vec<u8>,
     ends: Vec<usize>,
     /// The line of the file that it starts on.
@@ -49,8 +53,9 @@ impl Command {
         self.ends.push(self.bytes.len());
     }
 
-    /// Splits `line` as `redis-cli` does. `None` if that would reject it.
-    fn split(&mut self, mut line: &[u8]) -> Option<()> {
+    /// Splits `line` as `redis-cli` does. `None` if that would reject it. A word's leading `${prefix}`
+    /// is replaced at once, which spares most lines the slower search for placeholders.
+    fn split(&mut self, mut line: &[u8], prefix: &str) -> Option<()> {
         let is_space = |byte: &u8| matches!(byte, b' ' | b'\t'..=b'\r');
         while let Some(start) = line.iter().position(|byte| !is_space(byte)) {
             line = &line[start..];
@@ -63,6 +68,10 @@ impl Command {
             };
             if !line.first().is_none_or(is_space) {
                 return None;
+            }
+            let start = self.ends.last().copied().unwrap_or_default();
+            if self.bytes[start..].starts_with(PREFIX) {
+                (self.bytes).splice(start..start + PREFIX.len(), prefix.bytes());
             }
             self.end_arg();
         }
@@ -111,6 +120,10 @@ impl Command {
     }
 }
 
+fn has_opening(bytes: &[u8]) -> bool {
+    memchr::memchr_iter(b'$', bytes).any(|at| bytes.get(at + 1) == Some(&b'{'))
+}
+
 fn swap(bytes: &[u8], from: u8, to: u8) -> Vec<u8> {
     let swapped = |&byte| if byte == from { to } else { byte };
     bytes.iter().map(swapped).collect()
@@ -144,19 +157,21 @@ pub(super) struct Reader<R> {
     input: Chain<R, Cursor<Vec<u8>>>,
     /// The file, for errors.
     name: String,
-    /// What `${keys}` stands for.
+    /// What `${keys}` and `${prefix}` stand for.
     keys: String,
+    prefix: String,
     text: Vec<u8>,
     lines: u64,
     command: Command,
 }
 
 impl<R: BufRead> Reader<R> {
-    pub fn new(input: R, name: &str, keys: u64) -> Self {
+    pub fn new(input: R, name: &str, values: &Values) -> Self {
         Self {
             input: input.chain(Cursor::default()),
             name: name.to_owned(),
-            keys: keys.to_string(),
+            keys: values.keys.to_string(),
+            prefix: values.prefix.clone(),
             text: Vec::new(),
             lines: 0,
             command: Command::default(),
@@ -227,17 +242,17 @@ impl<R: BufRead> Reader<R> {
         if let Some(end) = memchr::memchr(0, &self.text) {
             self.text.truncate(end);
         }
-        let mut dollars = memchr::memchr_iter(b'$', &self.text);
-        self.command.is_template = dollars.any(|at| self.text.get(at + 1) == Some(&b'{'));
-        if self.command.is_template {
-            const KEYS: &[u8] = b"${keys}";
-            while let Some(at) = memchr::memmem::find(&self.text, KEYS) {
+        let mut from = 0;
+        while let Some(at) = memchr::memchr(b'$', &self.text[from..]).map(|at| from + at) {
+            from = at + 1;
+            if self.text[at..].starts_with(KEYS) && !self.text[..at].ends_with(b"$") {
                 self.text.splice(at..at + KEYS.len(), self.keys.bytes());
             }
         }
-        let split = self.command.split(&self.text);
+        let split = self.command.split(&self.text, &self.prefix);
         let split = split.or_else(|| self.command.split_as_shell(&self.text));
         split.ok_or("the command has a quote that is never closed")?;
+        self.command.is_template = has_opening(&self.command.bytes);
         self.command.take_repeat()
     }
 
@@ -300,7 +315,12 @@ mod tests {
 
     /// Each command as its line, its count and its arguments.
     fn read(script: &[u8]) -> Result<Vec<String>> {
-        let (mut reader, mut all) = (Reader::new(script, "s", 7), Vec::new());
+        let values = Values {
+            prefix: "p_".to_owned(),
+            keys: 7,
+            payload: 1,
+        };
+        let (mut reader, mut all) = (Reader::new(script, "s", &values), Vec::new());
         while let Some(command) = reader.next()? {
             let args = command.args().map(|arg| arg.escape_ascii().to_string());
             let args = args.collect::<Vec<_>>().join("|");
@@ -312,8 +332,8 @@ mod tests {
     #[test]
     fn lines_and_arrays_mix_and_keep_their_line_numbers() {
         let script = b"# it's a comment\n\n*2\r\n$4\r\nECHO\r\n$3\r\na\nb\r\n*0\r\n\
-                       ${keys} INCR n\r\nclear\nSET 'a'\"b\" #c\nquit\nPING";
-        let commands = ["3 1x ECHO|a\\nb", "10 7x INCR|n", "12 1x SET|ab|#c"];
+                       ${keys} INCR '${prefix}n'\r\nclear\nSET 'a'\"b\" #c\nquit\nPING";
+        let commands = ["3 1x ECHO|a\\nb", "10 7x INCR|p_n", "12 1x SET|ab|#c"];
         assert_eq!(read(script).unwrap(), commands);
         assert_eq!(read(b"# c\rA\rB").unwrap(), ["2 1x A", "3 1x B"]);
     }

@@ -5,21 +5,20 @@ use rustix::process::Signal;
 use super::{contents, send};
 use crate::support::{Running, Sandbox, TestServer, conda_bin, wait_until};
 
-/// A group of a built-in write, and then one with `setup` whose operation is `run`.
+/// A group with `setup` whose operation is `run`.
 fn suite(server: &str, run: &str, setup: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("data.redis", setup);
     let group = "store = 'redis'\nclients = 1\nkeys = 5";
     sandbox.suite(&format!(
         "redis = {{ {server} }}\nop.mine = {{ run = {run}, expect = 'any' }}\n\
-         [[group]]\nname = 'first'\nop = 'incr'\n{group}\n\
          [[group]]\nname = 'g'\nop = 'mine'\nsetup = 'data.redis'\n{group}"
     ));
     sandbox
 }
 
 #[rustfmt::skip]
-const HARMFUL: [(&str, &str); 9] = [
+const HARMFUL: [(&str, &str); 7] = [
     ("DEL ${prefix}a realkey", "DEL would change the key \"realkey\""),
     ("LMOVE jobs ${prefix}work LEFT RIGHT", "\"jobs\""),
     ("EVAL \"return redis.call('DEL', 'realkey')\" 1 ${prefix}a", "\"realkey\""),
@@ -27,8 +26,11 @@ const HARMFUL: [(&str, &str); 9] = [
     ("COPY realkey ${prefix}a DB 1", "the database \"1\""),
     ("SELECT 1", "the database \"1\""),
     ("CONFIG SET masterauth ${prefix}", "CONFIG SET"),
-    // Only the server's account, or the lack of one, refuses these two.
-    ("SUBSCRIBE.NOT ${prefix}a", "SUBSCRIBE.NOT"),
+];
+
+/// Only the server's account, or the lack of one, refuses these.
+const UNLISTED: [(&str, &str); 2] = [
+    ("NO.SUCH ${prefix}a", "NO.SUCH"),
     ("RESTORE-ASKING realkey 0 ${prefix}", "RESTORE-ASKING"),
 ];
 
@@ -52,11 +54,12 @@ fn refuses_harm_and_runs_the_rest(server: &TestServer, url: &str) {
     send::<()>(connection, &["SADD", "people", "ada"]);
     send::<()>(connection, &["CONFIG", "RESETSTAT"]);
     let (before, url) = (contents(connection), format!("url = '{url}'"));
-    for (command, reason) in HARMFUL {
+    let all = HARMFUL.map(|it| (it, 2)).into_iter();
+    for ((command, reason), status) in all.chain(UNLISTED.map(|it| (it, 3))) {
         let as_op = suite(&url, &format!("{command:?}"), SETUP);
         let as_setup = suite(&url, "'PING'", &format!("{SETUP}\n{command}"));
         for (sandbox, place) in [(as_op, "the op \"mine\""), (as_setup, "data.redis:4")] {
-            let ran = sandbox.run(&["run"]).exits(2);
+            let ran = sandbox.run(&["run"]).exits(status);
             for part in [reason, place, "disposable = true"] {
                 assert!(ran.stderr.contains(part), "no {part:?} in {}", ran.stderr);
             }
@@ -144,13 +147,8 @@ fn after_a_signal_every_key_is_removed_or_the_run_says_how_to() {
     let connection = &mut server.redis_connection();
     send::<()>(connection, &["SET", "realkey", "1"]);
 
-    // The server holds back writes for a while, as a busy one would.
-    let mut running = loading(&server, &sandbox);
-    send::<()>(connection, &["CLIENT", "PAUSE", "600000", "WRITE"]);
+    let running = loading(&server, &sandbox);
     running.signal(Signal::INT);
-    running.wait_for("removing the keys twinbench_");
-    std::thread::sleep(std::time::Duration::from_millis(3500));
-    send::<()>(connection, &["CLIENT", "UNPAUSE"]);
     let ran = running.finish().exits(3);
     assert!(
         ran.stderr.contains(" so far") && ran.stderr.contains("removed "),
