@@ -101,7 +101,7 @@ fn a_disposable_server_may_be_changed_and_still_loses_the_runs_keys_in_every_dat
     let sandbox = suite(
         &table,
         "'SET realkey 1'",
-        "SET ${prefix}a 1\nCOPY ${prefix}a ${prefix}a DB 3",
+        "SET ${prefix}a ${key}\nCOPY ${prefix}a ${prefix}a DB 3",
     );
     sandbox.run(&["run"]).exits(0);
     let connection = &mut server.redis_connection();
