@@ -11,8 +11,8 @@ use crate::model::{Body, Case, DriverKind, MetricKind, Op, ServerSpec, Store, re
 
 /// What a scripted side does when it is asked.
 pub(super) trait Script {
-    /// Sees every request first, and may fail it.
-    fn hear(&mut self, _request: &Request) -> Result<()> {
+    /// Sees every request first, and may fail it or let time pass.
+    fn hear(&mut self, _request: &Request, _clock: &Cell<Duration>) -> Result<()> {
         Ok(())
     }
 
@@ -94,7 +94,7 @@ impl<S: Script> Side for ScriptedSide<S> {
 
     fn receive(&mut self) -> Result<Answer> {
         let request = self.request.take().ok_or(Error::failed("no request"))?;
-        self.script.hear(&request)?;
+        self.script.hear(&request, &self.clock)?;
         let meters =
             matches!(request, Request::Prepare { .. }) && self.script.reading("").is_some();
         Ok(match request {

@@ -1,6 +1,6 @@
 //! Whole gates on a simulated machine: the real scheduler and rule against seeded noise.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use rand::{RngExt, SeedableRng};
@@ -9,6 +9,7 @@ use rand_distr::{StandardNormal, StudentT};
 use super::tests::gate;
 use super::*;
 use crate::load::Rng;
+use crate::measure::protocol::Reading;
 use crate::measure::scripted::Script;
 use crate::model::record::Verdict;
 
@@ -24,106 +25,175 @@ enum Noise {
 
 const NOISES: [Noise; 3] = [Noise::Drifting, Noise::Bursty, Noise::HeavyTailed];
 
+/// Each counter's usual value, and its deviation from one server to the next.
+const COUNTERS: [(&str, f64, f64); 7] = [
+    ("rows_examined", 400.0, 0.001),
+    ("pages_read", 300.0, 0.016),
+    ("redo_bytes", 2000.0, 0.19),
+    ("syncs", 0.5, 0.04),
+    ("temporary_tables", 1.0, 0.001),
+    ("sorts", 2.0, 0.001),
+    ("bytes_sent", 40_000.0, 0.001),
+];
+
+/// How the candidate differs, in the case `g/0`.
+#[derive(Clone, Copy)]
+enum Change {
+    None,
+    /// Its time and CPU time are multiplied by this.
+    Cost(f64),
+    /// It stalls for 100 ms of each second, by a timer that starts with the server.
+    Stalls,
+}
+
 struct Machine {
     rng: Rng,
     noise: Noise,
     log_speed: f64,
 }
 
-struct Server {
-    machine: Rc<RefCell<Machine>>,
-    /// What the time per operation of the case `g/0` is multiplied by.
-    slowdown: f64,
-    bias: f64,
+impl Machine {
+    /// A factor around 1.
+    fn scatter(&mut self, deviation: f64) -> f64 {
+        let draw: f64 = match self.noise {
+            Noise::HeavyTailed => self.rng.sample(StudentT::new(3.0).unwrap()),
+            _ => self.rng.sample(StandardNormal),
+        };
+        (deviation * draw).exp()
+    }
 }
 
+struct Server {
+    machine: Rc<RefCell<Machine>>,
+    change: Change,
+    bias: f64,
+    now: Duration,
+    next_stall: Duration,
+    /// The operations and the CPU time since the last reading, and whether they are being counted.
+    metered: (f64, Duration),
+    is_warming_up: bool,
+}
+
+const SECOND: Duration = Duration::from_secs(1);
+
 impl Script for Server {
-    fn hear(&mut self, request: &Request) -> Result<()> {
-        let machine = &mut *self.machine.borrow_mut();
-        if let Request::Open { .. } = request {
-            let draw: f64 = match machine.noise {
-                Noise::HeavyTailed => machine.rng.sample(StudentT::new(3.0).unwrap()),
-                _ => machine.rng.sample(StandardNormal),
-            };
-            self.bias = (0.012 * draw).exp();
+    fn hear(&mut self, request: &Request, clock: &Cell<Duration>) -> Result<()> {
+        self.now = clock.get();
+        match request {
+            Request::Start { .. } => self.next_stall = self.now + SECOND,
+            Request::Open { .. } => self.bias = self.machine.borrow_mut().scatter(0.012),
+            Request::Run { warm_up, .. } => self.is_warming_up = *warm_up,
+            _ => {}
         }
         Ok(())
     }
 
     fn turn(&mut self, case: &str, time: Duration) -> (f64, Duration) {
         let machine = &mut *self.machine.borrow_mut();
-        let (draw, mut stall): (f64, _) = (machine.rng.random(), 0.0);
+        let (draw, mut wait): (f64, _) = (machine.rng.random(), 0.0);
         match machine.noise {
             Noise::Drifting => machine.log_speed = machine.log_speed * 0.998 + (draw - 0.5) * 0.08,
             Noise::Bursty if draw < 0.1 => machine.log_speed = -0.7 - machine.log_speed,
-            Noise::HeavyTailed if draw < 0.02 => stall = 0.003 * (0.02 / draw).sqrt(),
+            Noise::HeavyTailed if draw < 0.02 => wait = 0.003 * (0.02 / draw).sqrt(),
             _ => {}
         }
-        let speed =
-            machine.log_speed.exp() * self.bias / if case == "g/0" { self.slowdown } else { 1.0 };
-        (
-            time.as_nanos() as f64 * speed,
-            time + Duration::from_secs_f64(stall),
-        )
+        let (mut speed, mut busy) = (machine.log_speed.exp() * self.bias, time);
+        match self.change {
+            Change::Cost(factor) if case == "g/0" => speed /= factor,
+            Change::Stalls if self.now + time >= self.next_stall => {
+                busy += SECOND / 10;
+                self.next_stall = self.now + SECOND;
+            }
+            _ => {}
+        }
+        let operations = time.as_nanos() as f64 * speed;
+        if !self.is_warming_up {
+            self.metered = (self.metered.0 + operations, self.metered.1 + busy);
+        }
+        (operations, busy + Duration::from_secs_f64(wait))
+    }
+
+    fn reading(&mut self, _: &str) -> Option<Reading> {
+        let machine = &mut *self.machine.borrow_mut();
+        let (operations, busy) = std::mem::take(&mut self.metered);
+        let counter = |(name, usual, deviation): (&str, f64, f64)| {
+            (name.to_owned(), usual * machine.scatter(deviation))
+        };
+        Some(Reading {
+            work: COUNTERS.map(counter).into(),
+            cpu_ns: Some(1e4 * busy.as_nanos() as f64 / operations * machine.scatter(0.005)),
+            p99_ns: 2e6 * machine.scatter(0.2),
+        })
     }
 }
 
-/// The verdicts of each of `gates` gates of 20 cases.
-fn simulate(noise: Noise, slowdown: f64, gates: u64) -> Vec<Vec<Verdict>> {
-    let names: Vec<_> = (0..20).map(|n| n.to_string()).collect();
-    let names: Vec<_> = names.iter().map(String::as_str).collect();
-    let one = |seed| {
+/// The verdicts of each of `gates` gates. Of 20 cases, some write, have a fixed rate or are mixes.
+fn simulate(noise: Noise, change: Change, cases: usize, gates: u64) -> Vec<Vec<Verdict>> {
+    let name = |n| match n {
+        15 | 16 => format!("paced{n}"),
+        17 | 18 => format!("write{n}"),
+        19 => format!("mix{n}"),
+        _ => n.to_string(),
+    };
+    let names = Vec::from_iter((0..cases).map(name));
+    let names = Vec::from_iter(names.iter().map(String::as_str));
+    let one = |seed: u64| {
+        let rng = Rng::seed_from_u64(seed + 1000 * noise as u64);
         let machine = Rc::new(RefCell::new(Machine {
-            rng: Rng::seed_from_u64(seed),
+            rng,
             noise,
             log_speed: 0.0,
         }));
-        let servers = [1.0, slowdown].map(|slowdown| Server {
+        let servers = [Change::None, change].map(|change| Server {
             machine: Rc::clone(&machine),
-            slowdown,
+            change,
             bias: 1.0,
+            now: Duration::ZERO,
+            next_stall: Duration::ZERO,
+            metered: Default::default(),
+            is_warming_up: false,
         });
-        gate(&names, servers, Duration::from_secs(540), !seed)
-            .iter()
-            .flat_map(|it| it.verdict)
-            .collect()
+        let cases = gate(&names, servers, Duration::from_secs(540), !seed);
+        cases.iter().flat_map(|it| it.verdict).collect()
     };
     (0..gates).map(one).collect()
 }
 
 #[test]
-fn identical_sides_fail_at_most_1_gate_in_100_at_20_cases() {
-    for noise in NOISES {
-        let gates = simulate(noise, 1.0, 200);
-        assert!(
-            gates
-                .iter()
-                .filter(|it| it.contains(&Verdict::Regressed))
-                .count()
-                <= 2,
-            "{noise:?}"
-        );
-        assert!(
-            gates
-                .concat()
-                .iter()
-                .filter(|it| **it == Verdict::Unchanged)
-                .count()
-                >= 3800,
-            "{noise:?}"
-        );
-    }
+fn identical_sides_fail_at_most_1_gate_in_1000_at_20_cases() {
+    let gates = std::thread::scope(|scope| {
+        let threads =
+            NOISES.map(|noise| scope.spawn(move || simulate(noise, Change::None, 20, 334)));
+        threads.map(|thread| thread.join().unwrap()).concat()
+    });
+    let failed = gates
+        .iter()
+        .filter(|it| it.contains(&Verdict::Regressed))
+        .count();
+    let unchanged = gates
+        .iter()
+        .flatten()
+        .filter(|it| **it == Verdict::Unchanged)
+        .count();
+    let figures = format!(
+        "{failed} of {} gates failed; {unchanged} cases unchanged",
+        gates.len()
+    );
+    println!("{figures}");
+    assert!(failed <= 1 && unchanged >= 19_000, "{figures}");
 }
 
 #[test]
-fn a_tenth_slower_or_faster_is_found_in_9_gates_of_10() {
+fn a_tenth_slower_or_faster_or_lost_in_stalls_is_found_in_9_gates_of_10() {
     for noise in NOISES {
-        for (slowdown, verdict) in [(1.1, Verdict::Regressed), (1.0 / 1.1, Verdict::Improved)] {
-            let found = simulate(noise, slowdown, 30)
-                .iter()
-                .filter(|it| it[0] == verdict)
-                .count();
-            assert!(found >= 27, "{noise:?} {verdict:?}: {found}");
+        for (change, cases, verdict) in [
+            (Change::Cost(1.1), 20, Verdict::Regressed),
+            (Change::Cost(1.0 / 1.1), 20, Verdict::Improved),
+            (Change::Stalls, 2, Verdict::Regressed),
+        ] {
+            let gates = simulate(noise, change, cases, 20);
+            let found = gates.iter().filter(|it| it[0] == verdict).count();
+            assert!(found >= 18, "{noise:?} {verdict:?} of {cases}: {found}");
         }
     }
 }

@@ -5,6 +5,8 @@ use std::rc::Rc;
 
 use rand::SeedableRng;
 
+mod metrics;
+
 use super::*;
 use crate::load::Rng;
 use crate::measure::scripted::{Script, ScriptedSide, listed};
@@ -17,6 +19,16 @@ pub(super) fn gate(
     budget: Duration,
     seed: u64,
 ) -> Vec<record::Case> {
+    shard(names, scripts, budget, seed, None)
+}
+
+fn shard(
+    names: &[&str],
+    scripts: [impl Script + 'static; 2],
+    budget: Duration,
+    seed: u64,
+    shard: Option<(usize, usize)>,
+) -> Vec<record::Case> {
     let clock = Rc::new(Cell::new(Duration::ZERO));
     let sides = scripts.map(|script| ScriptedSide::boxed(script, &clock));
     let mut sides = Sides::new(NAMES.into_iter().zip(sides));
@@ -26,7 +38,7 @@ pub(super) fn gate(
     let options = Options {
         provider: Some(Provider::Process),
         budget,
-        shard: None,
+        shard,
     };
     run(
         options,
@@ -67,7 +79,7 @@ impl Steady {
 }
 
 impl Script for Steady {
-    fn hear(&mut self, request: &Request) -> Result<()> {
+    fn hear(&mut self, request: &Request, _: &Cell<Duration>) -> Result<()> {
         if !matches!(request, Request::Run { .. }) {
             self.log.borrow_mut().push(request.clone());
         }
@@ -196,4 +208,46 @@ fn no_case_runs_on_a_server_that_another_left_deferred_work_on() {
         }
     }
     assert_eq!(side.count(|it| matches!(it, Request::Open { .. })), 16);
+}
+
+#[test]
+fn seeding_takes_nothing_from_the_budget() {
+    struct SlowToSeed(Steady);
+    impl Script for SlowToSeed {
+        fn hear(&mut self, request: &Request, clock: &Cell<Duration>) -> Result<()> {
+            if let Request::Prepare { .. } = request {
+                clock.set(clock.get() + HOUR);
+            }
+            self.0.hear(request, clock)
+        }
+        fn turn(&mut self, case: &str, time: Duration) -> (f64, Duration) {
+            self.0.turn(case, time)
+        }
+    }
+    let noisy: fn(&str, usize) -> f64 = |_, block| [0.5, 2.0][block % 2];
+    let sides = [Steady::new(|_, _| 1.0), Steady::new(noisy)].map(SlowToSeed);
+    let budget = Duration::from_secs(60);
+    let case = gate(&["noisy"], sides, budget, 1).remove(0);
+    assert_eq!(
+        case.gate.unwrap().block_ratios.len(),
+        outcome(&["noisy"], budget, noisy)[0].1
+    );
+}
+
+#[test]
+fn a_shard_allows_for_the_cases_of_the_whole_gate() {
+    let detectable = |names: &[&str], part| {
+        let sides = [
+            Steady::new(|_, _| 1.0),
+            Steady::new(|_, block| [0.5, 2.0][block % 2]),
+        ];
+        let case = shard(names, sides, Duration::ZERO, 1, part).remove(0);
+        case.gate.unwrap().detectable.unwrap()
+    };
+    let (alone, whole) = (detectable(&["a"], None), detectable(&["a", "b"], None));
+    let part = detectable(&["a", "b"], Some((1, 2)));
+    assert!(
+        part > alone * 1.1 && (part / whole - 1.0).abs() < 1e-3,
+        "{alone} {part} {whole}"
+    );
 }

@@ -41,6 +41,19 @@ impl Running {
         (workers, servers.try_into().unwrap())
     }
 
+    /// The same, at a moment when a server is stopped.
+    fn family_with_one_stopped(&self) -> ([u32; 2], [u32; 2]) {
+        let mut family = self.family();
+        wait_until("a server is stopped", || {
+            family = self.family();
+            family
+                .1
+                .iter()
+                .any(|&pid| status(pid).is_some_and(|it| it.0 == 'T'))
+        });
+        family
+    }
+
     fn end(self) -> (Ran, Sandbox) {
         let mut ran = Ran::from(self.gate.wait_with_output().unwrap());
         ran.stderr = fs::read_to_string(self.sandbox.path().join("log")).unwrap();
@@ -48,12 +61,16 @@ impl Running {
     }
 }
 
-/// The parent of a process that has not ended.
-fn parent(pid: u32) -> Option<u32> {
+/// A process's state and its parent.
+fn status(pid: u32) -> Option<(char, u32)> {
     let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
     let mut fields = stat.rsplit_once(") ")?.1.split(' ');
-    fields.next().filter(|&state| state != "Z")?;
-    fields.next()?.parse().ok()
+    Some((fields.next()?.parse().ok()?, fields.next()?.parse().ok()?))
+}
+
+/// The parent of a process that has not ended.
+fn parent(pid: u32) -> Option<u32> {
+    status(pid).filter(|it| it.0 != 'Z').map(|it| it.1)
 }
 
 fn children(of: u32) -> Vec<u32> {
@@ -84,7 +101,7 @@ fn both_sides_have_their_server_on_one_core_and_their_client_on_another() {
         return;
     }
     let running = Running::start(&group("a", FAST));
-    wait_until("both sides are seated alike", || {
+    wait_until("both sides are pinned alike", || {
         let (workers, servers) = running.family();
         let core = |pid, thread| cores(pid, thread)?.parse::<u32>().ok();
         let [server, other_server] = servers.map(|pid| core(pid, "redis-server"));
@@ -125,7 +142,7 @@ fn a_server_that_never_replies_is_a_time_out() {
 #[test]
 fn sigterm_saves_what_was_measured_as_incomplete_and_leaves_nothing() {
     let running = Running::start(&group("a", FAST));
-    let (workers, servers) = running.family();
+    let (workers, servers) = running.family_with_one_stopped();
     signal(running.gate.id(), Signal::TERM);
     let (ran, sandbox) = running.end();
     let record = ran.exits(3).json();
@@ -141,7 +158,7 @@ fn sigterm_saves_what_was_measured_as_incomplete_and_leaves_nothing() {
 #[test]
 fn workers_and_servers_die_with_a_killed_gate() {
     let running = Running::start(&group("a", FAST));
-    let (workers, servers) = running.family();
+    let (workers, servers) = running.family_with_one_stopped();
     signal(running.gate.id(), Signal::KILL);
     let (_, sandbox) = running.end();
     let family = [workers, servers].concat();
@@ -154,7 +171,7 @@ fn workers_and_servers_die_with_a_killed_gate() {
 #[test]
 fn a_killed_worker_fails_the_gate_and_takes_its_server_with_it() {
     let running = Running::start(&group("a", FAST));
-    let (workers, servers) = running.family();
+    let (workers, servers) = running.family_with_one_stopped();
     signal(workers[0], Signal::KILL);
     let record = running.end().0.exits(3).json();
     let error = record["cases"][0]["error"].as_str().unwrap();

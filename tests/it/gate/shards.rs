@@ -2,25 +2,11 @@
 
 use std::fs;
 
-use serde_json::Value;
-
 use super::{FAST, SLOW, assert_says, gate, group, sides, verdicts};
 use crate::support::run;
 
-/// Student's t that a case's interval was made with, and its number of blocks.
-fn critical_value(case: &Value) -> (f64, f64) {
-    let ratios = case["gate"]["block_ratios"].as_array().unwrap();
-    let logs: Vec<f64> = ratios.iter().map(|r| r.as_f64().unwrap().ln()).collect();
-    let n = logs.len() as f64;
-    let mean = logs.iter().sum::<f64>() / n;
-    let variance = logs.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / (n - 1.0);
-    let margin = case["time_ratio"]["high"].as_f64().unwrap().ln() - mean;
-    (margin / (variance / n).sqrt(), n)
-}
-
 #[test]
 fn only_all_the_shards_together_give_a_verdict() {
-    use statrs::distribution::{ContinuousCDF, StudentsT};
     let base = [group("a", FAST), group("b", FAST), group("c", FAST)];
     let sandbox = sides(&base.concat(), &(group("a", FAST) + &group("b", SLOW)));
     let summary = sandbox.write("summary.md", "");
@@ -39,10 +25,6 @@ fn only_all_the_shards_together_give_a_verdict() {
     let expected = [("a", "unchanged"), ("b", "regressed"), ("c", "removed")];
     assert_eq!(verdicts(&record), expected);
     assert_says(&fs::read_to_string(&summary).unwrap(), "regressed");
-    // Corrected for the two cases of the whole gate and nine looks, though alone in its shard.
-    let (t, blocks) = critical_value(&record["cases"][1]);
-    let tail = StudentsT::new(0.0, 1.0, blocks - 1.0).unwrap().sf(t);
-    assert!((tail * 2.0 * 9.0 - 0.025).abs() < 1e-4, "{tail}");
 
     told("merge parts --accept ^a/").exits(1);
     told("merge parts --accept=").exits(1);

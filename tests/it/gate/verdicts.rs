@@ -56,17 +56,57 @@ fn each_case_gets_its_verdict_and_github_is_told() {
 }
 
 #[test]
-fn deferred_writes_get_stretches_of_seconds_and_reads_do_not() {
-    let suite = "[redis]\nargs = [\"--appendonly\", \"yes\"]\n\
-                 [[group]]\nname = \"aof\"\nstore = \"redis\"\nops = [\"set\", \"get\"]\n\
-                 clients = 1\nkeys = 100\nthreshold = \"100%\"\n";
-    let record = gate(&sides(suite, suite), &["--budget", "0s"]).json();
-    let shortest = |id| {
-        let samples = case(&record, id)["samples"].as_array().unwrap().iter();
-        samples.map(|s| s["elapsed_ns"].as_u64().unwrap()).min()
+fn both_sides_have_their_figures_and_every_metric_its_interval() {
+    let suite = |fields| {
+        format!(
+            "[op.read]\nrun = \"{fields}\"\n[[group]]\nname = \"aof\"\nstore = \"redis\"\n\
+             ops = [\"set\", \"read\"]\nclients = 1\nkeys = 100\nthreshold = \"100%\"\n\
+             [redis]\nargs = [\"--appendonly\", \"yes\"]\n"
+        )
     };
-    assert!(shortest("aof/set") > Some(2_000_000_000));
-    assert!((Some(1)..Some(2_000_000_000)).contains(&shortest("aof/get")));
+    let echo = |length| suite(format!("ECHO {}", "x".repeat(length)));
+    let record = gate(&sides(&echo(1000), &echo(5000)), &["--budget", "0s"])
+        .exits(1)
+        .json();
+    let (set, read) = (case(&record, "aof/set"), case(&record, "aof/read"));
+    assert_ne!(set["verdict"], "regressed");
+    assert_eq!(read["verdict"], "regressed");
+    let metrics = read["metrics"].as_array().unwrap();
+    let metric = |name: &str| metrics.iter().find(|it| it["name"] == name).unwrap();
+    assert_eq!(metric("time")["ratio"], read["time_ratio"]);
+    assert!(metric("cpu")["base"].as_f64() > Some(1000.0));
+    assert_eq!(metric("bytes")["verdict"], "regressed");
+    let bytes = |side: &serde_json::Value| side["work"]["bytes"].as_f64().unwrap();
+    assert!(
+        (bytes(read) - bytes(&read["gate"]["base"]) - 8000.0).abs() < 10.0,
+        "{read}"
+    );
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_folder_whose_name_is_not_utf8_works() {
+    use std::os::unix::ffi::OsStrExt;
+    let sandbox = sides("", "");
+    let folder = sandbox.path().join(std::ffi::OsStr::from_bytes(b"caf\xe9"));
+    fs::create_dir(&folder).unwrap();
+    fs::write(
+        folder.join("twinbench.toml"),
+        group("a", FAST) + "setup = \"a.redis\"\n",
+    )
+    .unwrap();
+    fs::write(folder.join("a.redis"), "SET a 1\n").unwrap();
+    super::commit(&sandbox);
+    for base in ["twinbench.toml", "HEAD"] {
+        let mut command = sandbox.twinbench();
+        command
+            .current_dir(&folder)
+            .args(["gate", "--base", base, "--json"]);
+        assert_eq!(
+            verdicts(&run(&mut command).exits(0).json()),
+            [("a", "unchanged")]
+        );
+    }
 }
 
 #[test]

@@ -1,0 +1,232 @@
+//! How several metrics, and a mix's members, come to one verdict.
+
+use super::*;
+use crate::measure::protocol::Reading;
+
+/// What one operation costs. Times are in microseconds.
+#[derive(Clone, Copy)]
+struct Costs {
+    time: f64,
+    cpu: f64,
+    p99: f64,
+    rows: f64,
+}
+
+const BASE: Costs = Costs {
+    time: 100.0,
+    cpu: 80.0,
+    p99: 1000.0,
+    rows: 5.0,
+};
+
+/// A side on which the case or member `changed` has `costs`, and all else those of the base.
+struct Metered {
+    changed: &'static str,
+    costs: Costs,
+    meters: bool,
+    pauses: Rc<RefCell<Vec<bool>>>,
+}
+
+impl Metered {
+    fn new(changed: &'static str, costs: Costs) -> Self {
+        Self {
+            changed,
+            costs,
+            meters: true,
+            pauses: Rc::default(),
+        }
+    }
+
+    fn costs(&self, name: &str) -> Costs {
+        if name.ends_with(self.changed) {
+            self.costs
+        } else {
+            BASE
+        }
+    }
+}
+
+impl Script for Metered {
+    fn hear(&mut self, request: &Request, _: &Cell<Duration>) -> Result<()> {
+        if let Request::Run { pause, .. } = request {
+            self.pauses.borrow_mut().push(*pause);
+        }
+        Ok(())
+    }
+
+    fn turn(&mut self, case: &str, time: Duration) -> (f64, Duration) {
+        (time.as_micros() as f64 / self.costs(case).time, time)
+    }
+
+    fn reading(&mut self, case: &str) -> Option<Reading> {
+        let costs = self.costs(case);
+        self.meters.then(|| Reading {
+            cpu_ns: Some(costs.cpu * 1e3),
+            p99_ns: costs.p99 * 1e3,
+            work: [("rows_examined".to_owned(), costs.rows)].into(),
+        })
+    }
+}
+
+fn between(name: &'static str, base: Costs, candidate: Costs) -> record::Case {
+    gate(
+        &[name],
+        [base, candidate].map(|costs| Metered::new(name, costs)),
+        HOUR,
+        1,
+    )
+    .remove(0)
+}
+
+fn regressed(metrics: &[record::Metric]) -> Vec<&str> {
+    let regressed = metrics.iter().filter(|it| it.verdict == Verdict::Regressed);
+    regressed.map(|it| &*it.name).collect()
+}
+
+#[test]
+fn any_judged_metric_fails_a_case_by_itself() {
+    for (name, costs, metric) in [
+        (
+            "a",
+            Costs {
+                time: 125.0,
+                ..BASE
+            },
+            "time",
+        ),
+        ("a", Costs { cpu: 88.0, ..BASE }, "cpu"),
+        ("a", Costs { rows: 6.0, ..BASE }, "rows_examined"),
+        (
+            "paced",
+            Costs {
+                p99: 1500.0,
+                ..BASE
+            },
+            "p99",
+        ),
+    ] {
+        let case = between(name, BASE, costs);
+        assert_eq!(case.verdict, Some(Verdict::Regressed), "{metric}");
+        assert_eq!(regressed(&case.metrics), [metric]);
+        assert_eq!(case.why.len(), 1, "{metric}");
+    }
+}
+
+#[test]
+fn work_and_p99_have_wider_thresholds_and_floors() {
+    let tiny = |rows, p99| Costs { rows, p99, ..BASE };
+    for (name, base, candidate) in [
+        (
+            "paced",
+            BASE,
+            Costs {
+                rows: 5.4,
+                p99: 1200.0,
+                ..BASE
+            },
+        ),
+        ("paced", tiny(0.001, 100.0), tiny(0.002, 300.0)),
+        // Without a fixed rate, p99 is that of clients who wait, and is not judged.
+        (
+            "a",
+            BASE,
+            Costs {
+                p99: 9000.0,
+                ..BASE
+            },
+        ),
+    ] {
+        assert_eq!(
+            between(name, base, candidate).verdict,
+            Some(Verdict::Unchanged)
+        );
+    }
+}
+
+#[test]
+fn more_work_for_a_better_time_is_shown_and_passes_but_a_worse_tail_does_not() {
+    let faster = Costs {
+        time: 50.0,
+        cpu: 160.0,
+        rows: 50.0,
+        ..BASE
+    };
+    let case = between("a", BASE, faster);
+    assert_eq!(case.verdict, Some(Verdict::Improved));
+    assert_eq!(regressed(&case.metrics), ["cpu", "rows_examined"]);
+    let case = between(
+        "paced",
+        BASE,
+        Costs {
+            p99: 5000.0,
+            ..faster
+        },
+    );
+    assert_eq!(case.verdict, Some(Verdict::Regressed));
+}
+
+#[test]
+fn a_case_that_judges_only_time_has_no_other_metric() {
+    let case = between(
+        "a_by_time",
+        BASE,
+        Costs {
+            cpu: 800.0,
+            rows: 500.0,
+            ..BASE
+        },
+    );
+    assert_eq!(
+        (case.verdict, case.metrics.len()),
+        (Some(Verdict::Unchanged), 1)
+    );
+}
+
+#[test]
+fn a_rare_member_cannot_hide_in_its_mix() {
+    let sides = [
+        BASE,
+        Costs {
+            rows: 20_000.0,
+            ..BASE
+        },
+    ]
+    .map(|costs| Metered::new("rare", costs));
+    let case = gate(&["mix"], sides, HOUR, 1).remove(0);
+    assert_eq!(case.verdict, Some(Verdict::Regressed));
+    assert!(regressed(&case.metrics).is_empty());
+    let members = Vec::from_iter(
+        case.members
+            .iter()
+            .map(|it| (&*it.name, it.verdict.unwrap())),
+    );
+    assert_eq!(
+        members,
+        [("common", Verdict::Unchanged), ("rare", Verdict::Regressed)]
+    );
+}
+
+#[test]
+fn against_a_base_that_offers_only_time_neither_side_pauses_and_the_case_says_so() {
+    for meters in [true, false] {
+        let base = Metered {
+            meters,
+            ..Metered::new("", BASE)
+        };
+        let candidate = Metered::new(
+            "",
+            Costs {
+                rows: 500.0,
+                ..BASE
+            },
+        );
+        let pauses = Rc::clone(&candidate.pauses);
+        let case = gate(&["mix"], [base, candidate], HOUR, 1).remove(0);
+        assert_eq!(case.verdict == Some(Verdict::Regressed), meters);
+        assert!(pauses.borrow().iter().all(|pause| *pause == meters));
+        assert_eq!(
+            case.warnings.concat().contains("only time is judged"),
+            !meters
+        );
+    }
+}
