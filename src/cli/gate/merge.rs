@@ -149,6 +149,13 @@ fn join(parts: Vec<Part>) -> (Record, Gate) {
         for (round, mut case) in part.record.cases.into_iter().enumerate() {
             let server = case.server.and_then(|name| part.record.servers.get(&name));
             case.server = server.map(|server| list_server(&mut record.servers, server));
+            if let Some(base) = case.gate.as_mut().and_then(|it| it.base.as_mut()) {
+                let server = base
+                    .server
+                    .take()
+                    .and_then(|name| part.gate.base_servers.get(&name));
+                base.server = server.map(|server| list_server(&mut gate.base_servers, server));
+            }
             let warning = elsewhere.map(|cpu| format!("its shard ran on another CPU: {cpu}"));
             case.warnings.extend(warning);
             // The cases were dealt out in turn.

@@ -7,7 +7,8 @@ use crate::support::run;
 
 #[test]
 fn only_all_the_shards_together_give_a_verdict() {
-    let base = [group("a", FAST), group("b", FAST), group("c", FAST)];
+    let tuned = group("b", FAST) + "redis.args = [\"--hz\", \"20\"]\n";
+    let base = [group("a", FAST), tuned, group("c", FAST)];
     let sandbox = sides(&base.concat(), &(group("a", FAST) + &group("b", SLOW)));
     let summary = sandbox.write("summary.md", "");
     let told = |args: &str| {
@@ -25,6 +26,14 @@ fn only_all_the_shards_together_give_a_verdict() {
     let expected = [("a", "unchanged"), ("b", "regressed"), ("c", "removed")];
     assert_eq!(verdicts(&record), expected);
     assert_says(&fs::read_to_string(&summary).unwrap(), "regressed");
+
+    let base_server = record["cases"][1]["gate"]["base"]["server"]
+        .as_str()
+        .unwrap();
+    assert_eq!(
+        record["gate"]["base_servers"][base_server]["settings"]["hz"],
+        "20"
+    );
 
     told("merge parts --accept ^a/").exits(1);
     told("merge parts --accept=").exits(1);
