@@ -125,19 +125,10 @@ impl KeyFixture {
     }
 
     fn remove_prefixed(&self) -> Result<u64> {
-        let mut removed = leftovers::remove(&self.endpoint, &self.prefix)?;
-        if self.disposable {
-            for database in leftovers::databases(&self.endpoint)? {
-                let endpoint = Endpoint {
-                    database: Some(database),
-                    ..self.endpoint.clone()
-                };
-                if number(&endpoint.database) != number(&self.endpoint.database) {
-                    removed += leftovers::remove(&endpoint, &self.prefix)?;
-                }
-            }
+        match self.disposable {
+            true => leftovers::remove_everywhere(&self.endpoint, &self.prefix),
+            false => leftovers::remove(&self.endpoint, &self.prefix),
         }
-        Ok(removed)
     }
 }
 

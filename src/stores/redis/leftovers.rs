@@ -17,33 +17,31 @@ const MOST_SCANS: u32 = 20;
 
 /// Removes the keys that begin with the text `prefix` from the endpoint's database, and says how many
 /// there were. A signal does not stop it.
-pub(crate) fn remove(endpoint: &Endpoint, prefix: &str) -> Result<u64> {
-    if prefix.is_empty() {
-        return Err(Error::usage("the prefix is empty, so every key would go"));
-    }
-    let mut removal = Removal {
-        connection: endpoint.redis()?,
-        prefix,
-        removed: 0,
-        // After a signal the user is waiting for the program to end.
-        next_report: Instant::now() + PROGRESS_EVERY * u32::from(!cancel::requested()),
-    };
-    for _ in 0..MOST_SCANS {
-        if !removal.scan().map_err(redis_error)? {
-            return Ok(removal.removed);
-        }
-    }
-    Err(Error::failed(format_args!(
-        "new keys that begin with {prefix} keep appearing; stop the run that writes them"
-    )))
+pub(super) fn remove(endpoint: &Endpoint, prefix: &str) -> Result<u64> {
+    let mut removal = Removal::new(endpoint, prefix)?;
+    removal.remove_all()?;
+    Ok(removal.removed)
 }
 
-/// The numbers of the databases that hold keys. None, if the server will not say.
-pub(super) fn databases(endpoint: &Endpoint) -> Result<Vec<String>> {
+/// Like [`remove`], and then in every other database that the server names and lets us select.
+pub(super) fn remove_everywhere(endpoint: &Endpoint, prefix: &str) -> Result<u64> {
+    let mut removal = Removal::new(endpoint, prefix)?;
+    removal.remove_all()?;
     let info = redis::cmd("INFO").arg("keyspace").clone();
-    let info: String = info.query(&mut endpoint.redis()?).unwrap_or_default();
-    let number = |line: &str| Some(line.strip_prefix("db")?.split_once(':')?.0.to_owned());
-    Ok(info.lines().filter_map(number).collect())
+    let info: String = info.query(&mut removal.connection).unwrap_or_default();
+    let lines = info.lines();
+    let numbers = lines.filter_map(|line| Some(line.strip_prefix("db")?.split_once(':')?.0));
+    for number in numbers.filter(|it| *it != endpoint.database.as_deref().unwrap_or("0")) {
+        match redis::cmd("SELECT")
+            .arg(number)
+            .exec(&mut removal.connection)
+        {
+            Ok(()) => removal.remove_all()?,
+            Err(error) if error.code().is_some() => {}
+            Err(error) => return Err(redis_error(error)),
+        }
+    }
+    Ok(removal.removed)
 }
 
 struct Removal<'a> {
@@ -53,7 +51,32 @@ struct Removal<'a> {
     next_report: Instant,
 }
 
-impl Removal<'_> {
+impl<'a> Removal<'a> {
+    fn new(endpoint: &Endpoint, prefix: &'a str) -> Result<Self> {
+        if prefix.is_empty() {
+            return Err(Error::usage("the prefix is empty, so every key would go"));
+        }
+        Ok(Self {
+            connection: endpoint.redis()?,
+            prefix,
+            removed: 0,
+            // After a signal the user is waiting for the program to end.
+            next_report: Instant::now() + PROGRESS_EVERY * u32::from(!cancel::requested()),
+        })
+    }
+
+    fn remove_all(&mut self) -> Result<()> {
+        for _ in 0..MOST_SCANS {
+            if !self.scan().map_err(redis_error)? {
+                return Ok(());
+            }
+        }
+        Err(Error::failed(format_args!(
+            "new keys that begin with {} keep appearing; stop the run that writes them",
+            self.prefix
+        )))
+    }
+
     /// Goes through the database once, and says whether it found any key.
     fn scan(&mut self) -> RedisResult<bool> {
         let escaped = self.prefix.bytes().flat_map(|byte| [b'\\', byte]);

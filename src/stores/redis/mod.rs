@@ -97,7 +97,7 @@ impl Adapter for Redis {
     }
 
     fn remove_leftovers(&self, endpoint: &Endpoint, prefix: &str) -> Result<u64> {
-        leftovers::remove(endpoint, prefix)
+        leftovers::remove_everywhere(endpoint, prefix)
     }
 
     fn counters(&self) -> &'static [Counter] {

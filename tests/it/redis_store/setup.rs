@@ -227,3 +227,25 @@ fn nothing_that_a_users_commands_made_reaches_another_group() {
         [Some("7"), None, Some("9")]
     );
 }
+
+#[test]
+fn a_gate_records_the_scripts_settings_and_loads_its_data_once_for_each_server() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "data.redis",
+        "CONFIG SET maxmemory-samples 7\nXGROUP CREATE log readers $ MKSTREAM\n\
+         FUNCTION LOAD \"#!lua name=lib\\nredis.register_function('f', function() end)\"\n",
+    );
+    sandbox.suite(
+        "[[group]]\nname = 'g'\nstore = 'redis'\nops = ['ping', 'get']\nkeys = 5\nclients = 1\n\
+         setup = 'data.redis'\nthreshold = '100%'",
+    );
+    let ran = sandbox.run(&["gate", "--base", "twinbench.toml", "--json"]);
+    let record = ran.json();
+    for id in ["g/ping", "g/get"] {
+        let case = case(&record, id);
+        assert!(case["operations"].as_u64() > Some(0), "{ran:?}");
+        let server = &record["servers"][case["server"].as_str().unwrap()];
+        assert_eq!(server["settings"]["maxmemory-samples"], "7");
+    }
+}

@@ -284,5 +284,11 @@ fn a_prefix_to_remove_is_text_and_not_a_pattern() {
     assert_eq!(leftovers::remove(server.endpoint(), r"a*[b]?\").unwrap(), 2);
     assert_eq!(leftovers::remove(server.endpoint(), "*").unwrap(), 0);
     assert!(leftovers::remove(server.endpoint(), "").is_err());
+    line(connection, "COPY a b1 DB 4");
+    assert_eq!(leftovers::remove(server.endpoint(), "b").unwrap(), 0);
+    assert_eq!(
+        leftovers::remove_everywhere(server.endpoint(), "b").unwrap(),
+        1
+    );
     assert_eq!(line(connection, "DBSIZE"), redis::Value::Int(2));
 }
