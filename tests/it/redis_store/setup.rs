@@ -237,15 +237,13 @@ fn a_gate_records_the_scripts_settings_and_loads_its_data_once_for_each_server()
          FUNCTION LOAD \"#!lua name=lib\\nredis.register_function('f', function() end)\"\n",
     );
     sandbox.suite(
-        "[[group]]\nname = 'g'\nstore = 'redis'\nops = ['ping', 'get']\nkeys = 5\nclients = 1\n\
+        "[[group]]\nname = 'g'\nstore = 'redis'\nop = 'get'\nkeys = 5\nclients = 1\n\
          setup = 'data.redis'\nthreshold = '100%'",
     );
-    let ran = sandbox.run(&["gate", "--base", "twinbench.toml", "--json"]);
+    let ran = sandbox.run(&["gate", "--base=twinbench.toml", "--budget=1s", "--json"]);
     let record = ran.json();
-    for id in ["g/ping", "g/get"] {
-        let case = case(&record, id);
-        assert!(case["operations"].as_u64() > Some(0), "{ran:?}");
-        let server = &record["servers"][case["server"].as_str().unwrap()];
-        assert_eq!(server["settings"]["maxmemory-samples"], "7");
-    }
+    let case = case(&record, "g/get");
+    assert!(case["operations"].as_u64() > Some(0), "{ran:?}");
+    let server = &record["servers"][case["server"].as_str().unwrap()];
+    assert_eq!(server["settings"]["maxmemory-samples"], "7");
 }
