@@ -138,7 +138,8 @@ PATH=$scratch/bin:$PATH
 
 mapfile -t releases <"$here/releases"
 for release in "${releases[@]}"; do
-    source=$CARGO_TARGET_DIR/releases/$release work=$scratch/$release
+    # Not in the target folder: the gate's copy of that would lack it, and compile it again.
+    source=${XDG_CACHE_HOME:-$HOME/.cache}/twinbench-tests/releases/$release work=$scratch/$release
     old=$work/old new=$work/new
     unpack
     mkdir -p "$work/project"
