@@ -101,7 +101,8 @@ fn write_records(out: &Path, runs: u32) -> usize {
             let (op, depth) = (number / 5, [1, 3, 10, 50, 200][number as usize % 5]);
             let step = if op == 0 && n > runs / 2 { 0.85 } else { 1.0 };
             let speed = 9e4 * f64::from(depth).sqrt() * step * rng.random_range(0.95..1.05);
-            synthetic::case(&format!("redis_{}/op{op}/{depth}", op / 4), speed)
+            let case = synthetic::case(&format!("redis_{}/op{op}/{depth}", op / 4), speed);
+            synthetic::with_work(case, 1.0)
         };
         let record = synthetic::record(n, (0..100).map(case).collect());
         let (id, text) = (record["id"].as_str().unwrap(), record.to_string());

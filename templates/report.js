@@ -71,6 +71,7 @@ function reveal() {
       part.classList.toggle("current", part.dataset.view === view.id);
     }
   }
+  document.body.classList.toggle("in-history", Boolean(target && target.closest("#history")));
   if (!target) return;
   const section = target.closest(".filtered");
   if (section && target.hidden) {

@@ -10,6 +10,7 @@ pub(crate) mod synthetic;
 mod trend;
 
 pub(crate) use branch::Branch;
+pub(crate) use change::changes;
 pub(crate) use files::{OutDir, draft_in};
 pub(crate) use read::{Skipped, each_record, read, record_files};
 pub(crate) use trend::{History, Line, Run, Trend};

@@ -6,6 +6,7 @@ use super::change::{Change, changes};
 use crate::model::record::{
     Case, CaseStatus, Commit, Environment, Estimate, Kind, Provider, Record, Server,
 };
+use crate::model::{MetricKind, Store};
 
 /// The newest records of a case that its trend shows.
 const MOST_POINTS: usize = 1000;
@@ -28,6 +29,7 @@ struct Track {
     suite: String,
     identity: String,
     driver: String,
+    store: Store,
     /// The kind of machine, provider and network path; or the pinned reference.
     setting: String,
 }
@@ -44,6 +46,9 @@ pub(crate) struct Line {
     track: Track,
     /// In the order of their commits.
     pub points: Vec<Point>,
+    /// Server CPU and the counters, by a metric's name: figures in plain runs, and ratios in gates.
+    /// Each list has the runs that measured it, in the same order.
+    pub costs: BTreeMap<String, Vec<(usize, f64)>>,
 }
 
 /// The lines of one case, the most recently measured first.
@@ -89,7 +94,7 @@ impl History {
                     server: server.unwrap_or_default(),
                 };
                 let trend = trends.entry(case.id.clone()).or_default();
-                trend.add(Track::of(record, case, setting), point);
+                trend.add(Track::of(record, case, setting), point, costs(record, case));
             }
         }
         self.runs.push(Run {
@@ -115,9 +120,29 @@ impl History {
             for line in trends.values_mut().flat_map(|trend| &mut trend.lines) {
                 line.points
                     .sort_by_key(|point| self.runs[point.run].order());
+                for values in line.costs.values_mut() {
+                    values.sort_by_key(|(run, _)| self.runs[*run].order());
+                }
             }
         }
     }
+}
+
+fn costs<'a>(record: &Record, case: &'a Case) -> Vec<(&'a str, f64)> {
+    if record.gate.is_some() {
+        let others = case
+            .metrics
+            .iter()
+            .filter(|it| it.name != MetricKind::Time.name());
+        return others
+            .filter_map(|it| Some((&*it.name, it.ratio?.estimate)))
+            .collect();
+    }
+    let cpu = case
+        .server_cpu_ns_per_op
+        .map(|it| (MetricKind::Cpu.name(), it));
+    let work = case.work.iter().map(|(name, value)| (&**name, *value));
+    cpu.into_iter().chain(work).collect()
 }
 
 impl Run {
@@ -134,6 +159,7 @@ impl Track {
             suite: record.suite.clone(),
             identity: case.identity.clone(),
             driver: case.driver.clone(),
+            store: case.store,
             setting,
         }
     }
@@ -144,21 +170,33 @@ impl Trend {
         self.lines.iter().map(|line| line.points.len()).sum()
     }
 
-    fn add(&mut self, track: Track, point: Point) {
+    fn add(&mut self, track: Track, point: Point, costs: Vec<(&str, f64)>) {
         if self.points() >= MOST_POINTS {
             return;
         }
-        match self.lines.iter_mut().find(|line| line.track == track) {
-            Some(line) => line.points.push(point),
-            None => self.lines.push(Line {
+        let at = self.lines.iter().position(|line| line.track == track);
+        let at = at.unwrap_or_else(|| {
+            self.lines.push(Line {
                 track,
-                points: vec![point],
-            }),
+                points: Vec::new(),
+                costs: BTreeMap::new(),
+            });
+            self.lines.len() - 1
+        });
+        let line = &mut self.lines[at];
+        for (name, value) in costs {
+            let values = line.costs.entry(name.to_owned()).or_default();
+            values.push((point.run, value));
         }
+        line.points.push(point);
     }
 }
 
 impl Line {
+    pub fn store(&self) -> Store {
+        self.track.store
+    }
+
     /// The kind of machine, provider and network path; or the pinned reference's hash.
     pub fn setting(&self) -> &str {
         &self.track.setting

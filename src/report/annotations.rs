@@ -1,10 +1,12 @@
 //! A record as GitHub Actions workflow commands.
 
 use super::escape::{command_message, command_property};
+use super::findings::{self, Finding};
 use super::{summary, words};
 use crate::model::record::{Record, Verdict};
 
-/// An error for each case that fails the run or the gate, and a notice for each accepted one.
+/// An error for each case that fails the run or the gate, a notice for each that got worse and
+/// passes, and a warning for each doubt.
 pub(crate) fn annotations(record: &Record) -> String {
     let strict = record.gate.as_ref().is_some_and(|gate| gate.strict);
     let mut commands = String::new();
@@ -14,37 +16,63 @@ pub(crate) fn annotations(record: &Record) -> String {
         commands.push_str(&format!("::{level} title={title}::{message}\n"));
     };
     for case in summary::worst_first(record) {
-        let (level, what) = match words::is_accepted(case) {
-            true => (
-                "notice",
-                format!("{} (accepted)", words::verdict_name(case)),
-            ),
-            false => ("error", words::verdict_name(case).to_owned()),
-        };
-        match case.verdict {
-            Some(Verdict::Regressed) => add(level, &case.id, &what, &words::slowdown(case)),
-            Some(Verdict::Inconclusive | Verdict::Removed | Verdict::NotComparable) if strict => {
-                add(level, &case.id, &what, &format!("{what} under --strict"));
-            }
-            _ => {}
+        let verdict = words::verdict_name(case);
+        if let Some(finding) = Finding::of(case) {
+            let (level, what) = match finding.kind {
+                "regressed" => ("error", findings::qualified_verdict(case)),
+                "accepted" => ("notice", format!("{verdict} (accepted)")),
+                _ => ("notice", findings::qualified_verdict(case)),
+            };
+            add(level, &case.id, &what, &finding.line());
+        }
+        if strict
+            && let Some(Verdict::Inconclusive | Verdict::Removed | Verdict::NotComparable) =
+                case.verdict
+        {
+            add(
+                "error",
+                &case.id,
+                verdict,
+                &format!("{verdict} under --strict"),
+            );
+        }
+        for warning in case
+            .warnings
+            .iter()
+            .filter(|it| it.contains("different results"))
+        {
+            add("warning", &case.id, "returns different results", warning);
         }
     }
     for (id, message) in summary::failures(record) {
         add("error", id, "failed", message);
     }
-    let Some(gate) = &record.gate else {
-        return commands;
-    };
+    let gate = record.gate.as_ref();
     // A gate can fail with no case to blame, as when none was decided.
-    let failure = gate
-        .failure
-        .as_ref()
-        .filter(|_| !commands.contains("::error title"));
-    for (level, text) in [("error", failure), ("notice", gate.notice.as_ref())] {
+    let failure = gate.and_then(|gate| gate.failure.clone());
+    let undecided: Vec<_> = summary::undecided(record)
+        .iter()
+        .map(|it| &*it.id)
+        .collect();
+    let doubt = (gate.is_some_and(|gate| gate.passed) && !undecided.is_empty())
+        .then(|| format!("{}: {}", summary::outcome(record), undecided.join(", ")));
+    let general = [
+        (
+            "error",
+            failure.filter(|_| !commands.contains("::error title")),
+        ),
+        ("warning", doubt),
+        ("warning", summary::overload_warning(record)),
+        ("notice", gate.and_then(|gate| gate.notice.clone())),
+    ];
+    let left_out = record.all_cases().flat_map(summary::left_out);
+    let left_out = words::distinct(left_out).into_iter();
+    let left_out = left_out.map(|it| ("notice", Some(format!("left out: {it}"))));
+    for (level, text) in general.into_iter().chain(left_out) {
         if let Some(text) = text {
             commands.push_str(&format!(
                 "::{level} title=twinbench::{}\n",
-                command_message(text)
+                command_message(&text)
             ));
         }
     }

@@ -1,7 +1,8 @@
 //! A record as CSV: a row for each case, with unrounded figures in base units.
 
 use super::escape::cell;
-use crate::model::record::{Case, CaseStatus, Comparison, LatencyKind, Record};
+use super::summary;
+use crate::model::record::{Case, CaseStatus, Comparison, LatencyKind, Metric, Record};
 
 pub(crate) fn csv(record: &Record) -> String {
     let mut bytes = Vec::new();
@@ -16,17 +17,25 @@ fn write(record: &Record, bytes: &mut Vec<u8>) -> ::csv::Result<()> {
         .iter()
         .flat_map(|c| [(c.sides()[0], Some(c)), (c.sides()[1], Some(c))]);
     let mut writer = ::csv::Writer::from_writer(bytes);
-    writer.write_record(COLUMNS.iter().map(|(name, _)| name))?;
+    let mut header: Vec<_> = COLUMNS.iter().map(|it| it.0.to_owned()).collect();
+    header.extend(COUNTERS.map(str::to_owned));
+    header.extend(judged().map(|(metric, (name, _))| format!("{metric}_{name}")));
+    writer.write_record(header)?;
     for (case, comparison) in alone.chain(compared) {
         let row = Row {
             record,
             case,
             comparison,
         };
+        let fixed = COLUMNS.iter().map(|(_, value)| value(&row));
+        let work = COUNTERS.map(|name| number(case.work.get(name)?));
+        let metrics = judged()
+            .map(|(metric, (_, value))| value(case.metrics.iter().find(|it| it.name == metric)?));
         writer.write_record(
-            COLUMNS
-                .iter()
-                .map(|(_, value)| value(&row).unwrap_or_default()),
+            fixed
+                .chain(work)
+                .chain(metrics)
+                .map(Option::unwrap_or_default),
         )?;
     }
     Ok(writer.flush()?)
@@ -46,9 +55,18 @@ fn number(value: impl ToString) -> Option<String> {
     Some(value.to_string())
 }
 
+/// A list as JSON, if it has anything in it.
+fn json(items: &[impl serde::Serialize]) -> Option<String> {
+    text(
+        &serde_json::to_string(items)
+            .ok()
+            .filter(|_| !items.is_empty())?,
+    )
+}
+
 type Column = (&'static str, fn(&Row) -> Option<String>);
 
-/// Scripts may count columns, so new ones go at the end.
+/// Scripts may count columns, so a new one goes after all of these, [`COUNTERS`] and [`judged`].
 #[rustfmt::skip]
 const COLUMNS: &[Column] = &[
     ("id", |r| text(&r.case.id)),
@@ -100,4 +118,58 @@ const COLUMNS: &[Column] = &[
     ("branch", |r| text(r.record.git.as_ref()?.branch.as_ref()?)),
     ("warnings", |r| text(&r.case.warnings.join("; "))),
     ("error", |r| text(r.case.error.as_ref()?)),
+    ("why", |r| text(&r.case.why.join("; "))),
+    ("lower_bound", |r| number(r.case.gate.as_ref()?.lower_bound)),
+    ("other_load", |r| number(r.case.other_load?)),
+    ("overloaded", |r| number(r.case.other_load.map(|_| summary::overload(r.case).is_some())?)),
+    ("work_left_out", |r| text(&summary::left_out(r.case).join("; "))),
+    ("base_server", |r| {
+        let name = r.case.gate.as_ref()?.base.as_ref()?.server.as_ref()?;
+        let server = r.record.gate.as_ref()?.base_servers.get(name)?;
+        text(&format!("{} {}", server.product, server.version))
+    }),
+    ("base_throughput", |r| number(r.case.gate.as_ref()?.base_throughput?.estimate)),
+    ("members", |r| json(&r.case.members)),
+    ("statements", |r| json(&r.case.statements)),
+    ("seeds", |r| json(&r.case.seeds)),
+    ("cores", |r| json(&r.case.cores)),
 ];
+
+/// Listed here and not taken from the stores, where one more would move the columns after it.
+#[rustfmt::skip]
+const COUNTERS: [&str; 11] = [
+    "rows_examined", "pages_read", "redo_bytes", "syncs", "temporary_tables", "sorts", "bytes_sent",
+    "commands", "bytes", "memory_bytes", "evictions",
+];
+
+type MetricColumn = (&'static str, fn(&Metric) -> Option<String>);
+
+/// Each metric's name with each of its columns.
+fn judged() -> impl Iterator<Item = (&'static str, MetricColumn)> {
+    const EACH: [MetricColumn; 6] = [
+        ("verdict", |m| text(m.verdict.name())),
+        ("base", |m| number(m.base)),
+        ("candidate", |m| number(m.candidate)),
+        ("ratio", |m| number(m.ratio?.estimate)),
+        ("ratio_low", |m| number(m.ratio?.low)),
+        ("ratio_high", |m| number(m.ratio?.high)),
+    ];
+    let metrics = ["time", "cpu", "p99"].into_iter().chain(COUNTERS);
+    let all = metrics.flat_map(|metric| EACH.map(|column| (metric, column)));
+    // The ratio of time is among the first columns.
+    all.filter(|(metric, (name, _))| !(*metric == "time" && name.starts_with("ratio")))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use crate::model::Store;
+
+    #[test]
+    fn every_counter_has_a_column() {
+        let counters = Store::ALL.map(|store| crate::stores::adapter(store).counters());
+        let names: BTreeSet<_> = counters.into_iter().flatten().map(|it| it.name).collect();
+        assert_eq!(names, super::COUNTERS.into());
+    }
+}

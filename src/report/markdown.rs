@@ -1,8 +1,12 @@
 //! A record as GitHub's Markdown, for a step summary or a comment.
 
+use super::details::Details;
 use super::escape::markdown as text;
-use super::summary::{self, Footnotes, TextTable};
-use crate::model::record::{Difference, Record};
+use super::findings::{self, Finding};
+use super::summary::{self, Footnotes};
+use super::table::TextTable;
+use crate::base::text::plain;
+use crate::model::record::{Case, Difference, Record};
 
 /// GitHub drops a step summary of over 1 MiB without a word.
 const MOST_BYTES: usize = 1_000_000;
@@ -11,8 +15,15 @@ pub(crate) fn markdown(record: &Record) -> String {
     let footnotes = Footnotes::of(record);
     let facts = summary::facts(record);
     let failures = summary::failures(record);
+    let cases = summary::in_order(record);
+    let finding = |case: &&Case| {
+        let finding = Finding::of(case)?;
+        let (kind, id, line) = (finding.kind, text(&case.id), text(&finding.line()));
+        Some(format!("- **{id}** {kind}: {line}\n"))
+    };
     let mut blocks = vec![
         format!("## {}\n", text(&summary::headline(record))),
+        cases.iter().filter_map(finding).collect(),
         list(facts.iter().map(|(name, fact)| (*name, fact.clone()))),
         list(
             summary::warnings(record)
@@ -28,6 +39,7 @@ pub(crate) fn markdown(record: &Record) -> String {
     if !record.cases.is_empty() {
         blocks.push(table(&TextTable::of_cases(record, &footnotes)));
     }
+    blocks.extend(TextTable::of_work(record).iter().map(table));
     for (number, rung) in (1..).zip(summary::ladder(record)) {
         if number == 1 {
             blocks.push("### Redis against MySQL\n".to_owned());
@@ -43,22 +55,49 @@ pub(crate) fn markdown(record: &Record) -> String {
             .collect(),
     );
     blocks.push(
-        summary::notes(record)
-            .iter()
+        TextTable::key(record)
+            .into_iter()
+            .chain(summary::notes(record))
             .map(|note| format!("{note}\n"))
             .collect(),
     );
     if let Some(gate) = record.gate.as_ref().filter(|g| !g.differences.is_empty()) {
         let row = |d: &Difference| vec![d.what.clone(), d.base.clone(), d.candidate.clone()];
         blocks.push("### What differs\n".to_owned());
-        blocks.push(table(&TextTable {
-            header: vec!["what", "base", "candidate"],
-            labels: 3,
-            rows: gate.differences.iter().map(row).collect(),
-        }));
+        let rows = gate.differences.iter().map(row);
+        blocks.push(table(&TextTable::new(
+            ["what", "base", "candidate"],
+            3,
+            rows,
+        )));
+    }
+    let (notable, quiet): (Vec<_>, Vec<_>) =
+        cases.into_iter().partition(|it| findings::is_notable(it));
+    blocks.extend(notable.into_iter().flat_map(details));
+    let quiet: Vec<_> = quiet.into_iter().flat_map(details).collect();
+    if !quiet.is_empty() {
+        blocks.push("<details><summary>The unchanged cases</summary>\n".to_owned());
+        blocks.extend(quiet);
+        blocks.push("</details>\n".to_owned());
     }
     blocks.retain(|block| !block.is_empty());
     within_limit(blocks.join("\n"))
+}
+
+fn details(case: &Case) -> Vec<String> {
+    let details = Details::of(case);
+    if details.is_empty() {
+        return Vec::new();
+    }
+    let mut blocks = vec![format!("### {}\n", text(&findings::heading(case)))];
+    blocks.extend(details.tables().into_iter().map(table));
+    for block in details.statements.iter().flat_map(|it| &it.rows).flatten() {
+        blocks.push(format!("{}:\n", text(&block.label)));
+        // Nothing inside an indented block can end it, as a fence could.
+        let line = |line: &String| format!("    {}\n", plain(line));
+        blocks.push(block.lines.iter().map(line).collect());
+    }
+    blocks
 }
 
 fn list<'a>(items: impl Iterator<Item = (&'a str, String)>) -> String {

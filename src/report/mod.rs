@@ -1,11 +1,15 @@
 //! Records become terminal, Markdown, CSV and HTML output. Nothing here measures.
 
 mod annotations;
+mod cost;
 mod csv;
+mod details;
 mod escape;
+mod findings;
 mod html;
 mod markdown;
 mod summary;
+mod table;
 mod terminal;
 mod words;
 

@@ -1,15 +1,10 @@
 //! What there is to say about one record, before it is laid out as text, Markdown or HTML.
 
-use super::words::{self, NONE, distinct, plural};
-use crate::base::units::Count;
-use crate::model::record::{Case, CaseStatus, Comparison, LatencyKind, Record, Verdict};
+use std::collections::BTreeMap;
 
-/// Rows of text. The first `labels` columns are words, and the rest figures.
-pub(super) struct TextTable {
-    pub header: Vec<&'static str>,
-    pub labels: usize,
-    pub rows: Vec<Vec<String>>,
-}
+use super::findings;
+use super::words::{self, distinct, plural};
+use crate::model::record::{Case, CaseStatus, Comparison, LatencyKind, Record, Server, Verdict};
 
 /// Comparisons that differ in the same way.
 pub(super) struct Rung<'a> {
@@ -18,21 +13,72 @@ pub(super) struct Rung<'a> {
     pub comparisons: Vec<&'a Comparison>,
 }
 
-/// A case's warning, numbered in the tables that refer to it.
-pub(super) struct Footnotes<'a>(pub Vec<&'a str>);
+/// The cases' remarks, numbered in the tables that refer to them.
+pub(super) struct Footnotes(pub Vec<String>);
 
-impl<'a> Footnotes<'a> {
-    pub fn of(record: &'a Record) -> Self {
-        let warnings = record.all_cases().flat_map(|case| &case.warnings);
-        Self(distinct(warnings.map(String::as_str)))
+impl Footnotes {
+    pub fn of(record: &Record) -> Self {
+        Self(distinct(record.all_cases().flat_map(remarks)))
     }
 
-    /// `label`, followed by the numbers of the warnings of `cases`.
-    fn mark(&self, label: &str, cases: &[&Case]) -> String {
-        let applies = |text: &str| cases.iter().any(|c| c.warnings.iter().any(|w| w == text));
-        let numbers = (1..).zip(&self.0).filter(|(_, text)| applies(text));
+    /// `label`, followed by the numbers of the remarks on `cases`.
+    pub fn mark(&self, label: &str, cases: &[&Case]) -> String {
+        let theirs: Vec<_> = cases.iter().copied().flat_map(remarks).collect();
+        let numbers = (1..).zip(&self.0).filter(|(_, text)| theirs.contains(text));
         numbers.fold(label.to_owned(), |label, (n, _)| format!("{label} [{n}]"))
     }
+}
+
+fn remarks(case: &Case) -> Vec<String> {
+    let left_out = left_out(case)
+        .into_iter()
+        .map(|it| format!("left out: {it}"));
+    case.warnings.iter().cloned().chain(left_out).collect()
+}
+
+fn base_of(case: &Case) -> Option<&Case> {
+    case.gate.as_ref()?.base.as_deref()
+}
+
+/// Which counters either side lacks, and why.
+pub(super) fn left_out(case: &Case) -> Vec<String> {
+    let of_base = base_of(case).and_then(|base| base.work_left_out.as_ref());
+    let of_base = of_base.filter(|it| case.work_left_out.as_ref() != Some(it));
+    let of_base = of_base.map(|it| format!("on the base, {it}"));
+    case.work_left_out.iter().cloned().chain(of_base).collect()
+}
+
+/// The share of the machine that other work took, on the worse side, if that was too much.
+pub(super) fn overload(case: &Case) -> Option<f64> {
+    let sides = base_of(case).into_iter().chain([case]);
+    let overloaded = sides.filter(|side| side.was_overloaded());
+    overloaded.filter_map(|it| it.other_load).reduce(f64::max)
+}
+
+pub(super) fn overload_warning(record: &Record) -> Option<String> {
+    let shares = record
+        .all_cases()
+        .filter_map(|it| Some((&it.id, overload(it)?)));
+    let shares: Vec<_> = shares.collect();
+    let (id, most) = shares.iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
+    Some(format!(
+        "the machine was overloaded in {} of {}: other work took up to {:.0}% of its CPU time \
+         (in {id})",
+        shares.len(),
+        plural(record.all_cases().count(), "case"),
+        most * 100.0,
+    ))
+}
+
+/// The cases that both sides have and that got no answer.
+pub(super) fn undecided(record: &Record) -> Vec<&Case> {
+    let is_open = |case: &&Case| {
+        matches!(
+            case.verdict,
+            Some(Verdict::Inconclusive | Verdict::NotComparable)
+        )
+    };
+    record.cases.iter().filter(is_open).collect()
 }
 
 /// The id and the message of each case that failed.
@@ -80,20 +126,47 @@ pub(super) fn headline(record: &Record) -> String {
             gate.base
         );
     }
-    let outcome = if gate.passed { "passed" } else { "failed" };
     let strict = if gate.strict { " (strict)" } else { "" };
-    format!("Gate {outcome}{strict} against {}: {counts}", gate.base)
+    format!(
+        "{}{strict} against {}: {counts}",
+        outcome(record),
+        gate.base
+    )
+}
+
+/// How a gate ended, with any doubt about a pass.
+pub(super) fn outcome(record: &Record) -> String {
+    let all = plural(record.cases.len(), "case");
+    match undecided(record).len() {
+        _ if !record.gate.as_ref().is_some_and(|gate| gate.passed) => "Gate failed".to_owned(),
+        0 => "Gate passed".to_owned(),
+        open => format!("Gate passed with {open} of {all} undecided"),
+    }
+}
+
+/// In a gate, both sides'.
+fn servers(record: &Record) -> Option<String> {
+    let list = |servers: &BTreeMap<String, Server>| {
+        distinct(servers.values().map(words::server)).join(", ")
+    };
+    let ours = Some(list(&record.servers)).filter(|it| !it.is_empty())?;
+    Some(
+        match record.gate.as_ref().map(|it| list(&it.base_servers)) {
+            Some(base) if base == ours => format!("{ours}, on both sides"),
+            Some(base) => format!("base: {base}; candidate: {ours}"),
+            None => ours,
+        },
+    )
 }
 
 /// What ran on what.
 pub(super) fn facts(record: &Record) -> Vec<(&'static str, String)> {
-    let servers = distinct(record.servers.values().map(words::server));
     let base = record.gate.as_ref().and_then(|gate| gate.base_git.as_ref());
     let gate = record.gate.as_ref();
     let facts = [
         ("Cause", gate.and_then(|gate| gate.failure.clone())),
         ("Notice", gate.and_then(|gate| gate.notice.clone())),
-        ("Servers", (!servers.is_empty()).then(|| servers.join(", "))),
+        ("Servers", servers(record)),
         ("Machine", Some(words::machine(&record.environment))),
         ("Commit", record.git.as_ref().map(words::commit)),
         ("Base", base.map(words::commit)),
@@ -115,6 +188,7 @@ pub(super) fn warnings(record: &Record) -> Vec<String> {
                     build it with --release";
         warnings.push(text.to_owned());
     }
+    warnings.extend(overload_warning(record));
     let of_base = record
         .gate
         .iter()
@@ -131,9 +205,21 @@ pub(super) fn notes(record: &Record) -> Vec<&'static str> {
     let any = |test: fn(&Case) -> bool| record.all_cases().any(test);
     let notes = [
         (
-            record.gate.is_some(),
-            "The time ratio is the candidate's time per operation over the base's: 1.10 is 10% \
-             slower. Throughput and p99 are the candidate's, with p99's change from the base.",
+            any(|case| case.metrics.len() > 1),
+            "A case regresses if any of its metrics or members does.",
+        ),
+        (
+            any(|case| !case.work.is_empty()),
+            "Server CPU and work are for one operation, except memory.",
+        ),
+        (
+            any(|case| !case.work.is_empty() && case.metrics.len() > 1),
+            "In a change, a tiny figure counts as its metric's floor.",
+        ),
+        (
+            any(findings::is_lower_bound),
+            "A change marked ≥ is a lower bound: it is partly waiting for the disk, which a gate \
+             understates.",
         ),
         (
             any(|case| case.verdict == Some(Verdict::Unchanged)),
@@ -141,7 +227,8 @@ pub(super) fn notes(record: &Record) -> Vec<&'static str> {
         ),
         (
             any(|case| case.verdict == Some(Verdict::Inconclusive)),
-            "After inconclusive comes the smallest change that could have been seen.",
+            "After inconclusive comes the smallest change in time that could have been seen, or \
+             what else is in doubt.",
         ),
         (
             any(|case| case.depth > 1),
@@ -161,6 +248,14 @@ pub(super) fn notes(record: &Record) -> Vec<&'static str> {
         .into_iter()
         .filter_map(|(applies, note)| applies.then_some(note))
         .collect()
+}
+
+/// A run's cases as they were measured, or a gate's with the worst first.
+pub(super) fn in_order(record: &Record) -> Vec<&Case> {
+    match record.gate {
+        Some(_) => worst_first(record),
+        None => record.all_cases().collect(),
+    }
 }
 
 /// A gate's cases, with what needs attention at the top.
@@ -193,97 +288,4 @@ pub(super) fn ladder(record: &Record) -> Vec<Rung<'_>> {
         }
     };
     distinct(rungs).into_iter().map(rung).collect()
-}
-
-impl TextTable {
-    pub fn of_cases(record: &Record, footnotes: &Footnotes) -> Self {
-        match record.gate {
-            Some(_) => Self::of_gate(record, footnotes),
-            None => Self::of_run(record, footnotes),
-        }
-    }
-
-    fn of_run(record: &Record, footnotes: &Footnotes) -> Self {
-        let row = |case: &Case| {
-            vec![
-                footnotes.mark(&case.id, &[case]),
-                match case.status {
-                    CaseStatus::Ok => words::throughput(case),
-                    CaseStatus::Failed => "failed".to_owned(),
-                },
-                words::throughput_interval(case),
-                case.queries_per_second
-                    .map_or(String::new(), |q| Count(q).to_string()),
-                words::nanos(case.latency_ns.map(|l| l.p50)),
-                words::nanos(case.latency_ns.map(|l| l.p99)),
-            ]
-        };
-        let mut header = vec!["case", "ops/s", "95% interval", "queries/s", "p50", "p99"];
-        let mut rows: Vec<Vec<String>> = record.cases.iter().map(row).collect();
-        if rows.iter().all(|row| row[3].is_empty()) {
-            header.remove(3);
-            rows.iter_mut().for_each(|row| drop(row.remove(3)));
-        }
-        Self {
-            header,
-            labels: 1,
-            rows,
-        }
-    }
-
-    fn of_gate(record: &Record, footnotes: &Footnotes) -> Self {
-        let row = |case: &Case| {
-            let verdict = words::verdict_name(case);
-            let ends = words::interval(case.time_ratio, |end| format!("{end:.2}"));
-            vec![
-                footnotes.mark(&case.id, &[case]),
-                words::qualifier(case).map_or(verdict.to_owned(), |q| format!("{verdict} {q}")),
-                case.time_ratio
-                    .map_or(NONE.to_owned(), |r| format!("{:.3} ({ends})", r.estimate)),
-                words::throughput(case),
-                p99_with_change(case),
-            ]
-        };
-        Self {
-            header: vec!["case", "verdict", "time ratio", "ops/s", "p99"],
-            labels: 2,
-            rows: worst_first(record).into_iter().map(row).collect(),
-        }
-    }
-
-    pub fn of_rung(rung: &Rung, footnotes: &Footnotes) -> Self {
-        let row = |c: &&Comparison| {
-            vec![
-                footnotes.mark(&c.work, &c.sides()),
-                words::throughput(c.sides()[0]),
-                words::throughput(c.sides()[1]),
-                c.ratio
-                    .map_or("failed".to_owned(), |ratio| words::times(ratio.estimate)),
-                words::interval(c.ratio, words::times),
-            ]
-        };
-        Self {
-            header: vec![
-                "work",
-                "Redis ops/s",
-                "MySQL ops/s",
-                "Redis ÷ MySQL",
-                "95% interval",
-            ],
-            labels: 1,
-            rows: rung.comparisons.iter().map(row).collect(),
-        }
-    }
-}
-
-pub(super) fn p99_with_change(case: &Case) -> String {
-    let p99 = case.latency_ns.map(|latency| latency.p99);
-    let base = case.gate.as_ref().and_then(|gate| gate.base_latency_ns);
-    match p99.zip(base.filter(|base| base.p99 > 0)) {
-        Some((now, base)) => {
-            let percent = ((now as f64 / base.p99 as f64 - 1.0) * 100.0).round() as i64;
-            format!("{} ({percent:+}%)", words::nanos(p99))
-        }
-        None => words::nanos(p99),
-    }
 }

@@ -1,8 +1,11 @@
 //! A record as plain text, 100 columns wide.
 
-use super::summary::{self, Footnotes, TextTable};
+use super::details::Details;
+use super::findings::{self, Finding};
+use super::summary::{self, Footnotes};
+use super::table::TextTable;
 use crate::base::text::plain;
-use crate::model::record::Record;
+use crate::model::record::{Case, Record};
 
 const WIDTH: usize = 100;
 const GAP: usize = 2;
@@ -19,9 +22,15 @@ pub(crate) fn terminal(record: &Record) -> String {
         let table = TextTable::of_cases(record, &footnotes);
         parts.push(lay_out(&table, &widths([&table])));
     }
+    let work = TextTable::of_work(record);
+    parts.extend(work.iter().map(|table| lay_out(table, &widths([table]))));
+    let cases = summary::in_order(record);
+    parts.extend(cases.iter().flat_map(|case| details(case)));
     parts.extend(ladder(record, &footnotes));
-    let notes = summary::notes(record);
-    parts.push(notes.iter().flat_map(|note| wrap("", note)).collect());
+    let notes = TextTable::key(record)
+        .into_iter()
+        .chain(summary::notes(record));
+    parts.push(notes.flat_map(|note| wrap("", note)).collect());
 
     let mut tail = Vec::new();
     for (number, text) in (1..).zip(&footnotes.0) {
@@ -34,6 +43,15 @@ pub(crate) fn terminal(record: &Record) -> String {
         tail.extend(wrap("failed: ", &format!("{id}: {message}")));
     }
     parts.push(tail);
+    // These come last, where they stay on the screen.
+    for case in cases {
+        if let Some(finding) = Finding::of(case) {
+            let mut lines = vec![format!("{}: {}", finding.kind, case.id)];
+            lines.extend(finding.sentences.iter().flat_map(|it| wrap("  ", it)));
+            lines.extend(finding.sizes.iter().flat_map(|it| wrap("  measured: ", it)));
+            parts.push(lines);
+        }
+    }
 
     // Escaped last, since it is the wrapping that decides what begins a line.
     let text = |lines: &Vec<String>| lines.iter().map(|l| plain(l.trim_end()) + "\n").collect();
@@ -43,6 +61,36 @@ pub(crate) fn terminal(record: &Record) -> String {
         .map(text)
         .collect();
     parts.join("\n")
+}
+
+/// An unchanged case gets its metrics in brief, and none of its statements.
+fn details(case: &Case) -> Vec<Vec<String>> {
+    let details = Details::of(case);
+    if details.is_empty() {
+        return Vec::new();
+    }
+    let table = |table| lay_out(table, &widths([table]));
+    let mut parts: Vec<Vec<String>> = Vec::new();
+    if findings::is_notable(case) {
+        parts.extend(details.tables().into_iter().map(table));
+        for listing in &details.statements {
+            let mut lines = Vec::new();
+            for block in listing.rows.iter().flatten() {
+                lines.extend(wrap("", &format!("{}:", block.label)));
+                for line in &block.lines {
+                    let depth = line.chars().take_while(|c| c.is_whitespace()).count();
+                    lines.extend(wrap(&" ".repeat(4 + depth.min(WIDTH / 2)), line));
+                }
+            }
+            parts.push(lines);
+        }
+    } else {
+        let briefs = details.metrics.iter().flat_map(|it| wrap("   ", &it.brief));
+        parts.push(briefs.collect());
+        parts.extend(details.members.iter().map(table));
+    }
+    parts[0].splice(..0, wrap("── ", &findings::heading(case)));
+    parts
 }
 
 fn ladder(record: &Record, footnotes: &Footnotes) -> Vec<Vec<String>> {
@@ -78,7 +126,8 @@ fn widths<'a>(tables: impl IntoIterator<Item = &'a TextTable>) -> Vec<usize> {
         widths.resize(table.header.len(), 0);
         for (column, widest) in widths.iter_mut().enumerate() {
             let cells = table.rows.iter().map(|row| width(&row[column]));
-            *widest = cells.fold(width(table.header[column]).max(*widest), usize::max);
+            let header = table.header[column].lines().map(width);
+            *widest = cells.chain(header).fold(*widest, usize::max);
         }
     }
     if let [first, others @ ..] = &mut widths[..] {
@@ -91,10 +140,16 @@ fn widths<'a>(tables: impl IntoIterator<Item = &'a TextTable>) -> Vec<usize> {
 
 /// An id too long for its column gets a line of its own, so that it can still be copied whole.
 fn lay_out(table: &TextTable, widths: &[usize]) -> Vec<String> {
-    let header = table.header.iter().map(|&name| name.to_owned()).collect();
+    let halves = table
+        .header
+        .iter()
+        .map(|it| it.rsplit_once('\n').unwrap_or(("", it)));
+    let (upper, lower): (Vec<_>, Vec<_>) =
+        halves.map(|(a, b)| (a.to_owned(), b.to_owned())).unzip();
+    let upper = Some(&upper).filter(|it| it.iter().any(|half| !half.is_empty()));
     let rule = widths.iter().map(|&width| "─".repeat(width)).collect();
     let mut lines = Vec::new();
-    for row in [&header, &rule].into_iter().chain(&table.rows) {
+    for row in upper.into_iter().chain([&lower, &rule]).chain(&table.rows) {
         let mut cells = Vec::new();
         for (column, (cell, &room)) in row.iter().zip(widths).enumerate() {
             cells.push(if width(cell) > room {

@@ -43,6 +43,7 @@ pub(super) fn times(ratio: f64) -> String {
 pub(super) fn change(ratio: f64) -> String {
     match (ratio - 1.0) * 100.0 {
         percent if percent.abs() >= 99.95 => format!("{percent:+.0}%"),
+        percent if percent.abs() < 0.05 => "0.0%".to_owned(),
         percent => format!("{percent:+.1}%"),
     }
 }
@@ -63,30 +64,6 @@ pub(super) fn is_accepted(case: &Case) -> bool {
 /// A case has no verdict only if a side failed.
 pub(super) fn verdict_name(case: &Case) -> &'static str {
     case.verdict.map_or("failed", Verdict::name)
-}
-
-/// What qualifies a verdict: its bound, what could have been seen, or that it was accepted.
-pub(super) fn qualifier(case: &Case) -> Option<String> {
-    match case.verdict? {
-        _ if is_accepted(case) => Some("accepted".to_owned()),
-        Verdict::Unchanged => Some(format!("≤ {}", change(case.time_ratio?.high))),
-        Verdict::Inconclusive => Some(format!(
-            "sees ≥ {}",
-            percent(case.gate.as_ref()?.detectable?)
-        )),
-        _ => None,
-    }
-}
-
-/// What a regression amounts to, in a sentence.
-pub(super) fn slowdown(case: &Case) -> String {
-    let Some(ratio) = case.time_ratio else {
-        return "regressed".to_owned();
-    };
-    let [estimate, low, high] = [ratio.estimate, ratio.low, ratio.high].map(change);
-    let threshold = case.gate.as_ref().map(|gate| percent(gate.threshold));
-    let threshold = threshold.map_or(String::new(), |t| format!(", past the threshold of {t}"));
-    format!("time per operation {estimate} ({low} to {high}){threshold}")
 }
 
 pub(super) fn short_hash(hash: &str) -> String {

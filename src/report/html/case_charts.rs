@@ -1,26 +1,44 @@
 //! The charts of one case: its latency, its samples, and in a gate its blocks.
 
 use super::plot::{Chart, Legend, Rule, Series, exact, heights};
+use super::row::sides;
 use super::scale::{Scale, Unit};
 use crate::base::error::Result;
-use crate::model::record::{Case, LatencyKind, Point};
+use crate::model::record::{Case, Estimate, LatencyKind, Point};
 
 /// Longer courses are merged into this many points.
 const MOST_SAMPLES: usize = 200;
 
-pub(super) fn of(case: &Case) -> Result<Vec<Chart>> {
-    Ok([latency(case)?, course(case)?, blocks(case)?]
-        .into_iter()
-        .flatten()
-        .collect())
+type Sides<'a> = [(&'a str, &'a Case)];
+
+pub(super) fn of(case: &Case, base: Option<&Case>) -> Result<Vec<Chart>> {
+    let sides = sides(case, base);
+    Ok(
+        [latency(case, &sides)?, course(case, &sides)?, blocks(case)?]
+            .into_iter()
+            .flatten()
+            .collect(),
+    )
+}
+
+/// A line for each side, up to the first that has none.
+fn lines(sides: &Sides, points: fn(&Case) -> Option<Vec<(f64, Estimate)>>) -> Vec<Series> {
+    let line = |(name, case): &(&str, &Case)| {
+        Some(Series {
+            legend: Legend::named(name),
+            points: points(case)?,
+        })
+    };
+    sides.iter().map_while(line).collect()
 }
 
 /// The x axis counts nines, which gives the tail as much room as the body.
-fn latency(case: &Case) -> Result<Option<Chart>> {
-    let Some(known) = case.latency_ns else {
-        return Ok(None);
-    };
-    let nines = |quantile: f64| -(1.0 - quantile).log10();
+fn nines(quantile: f64) -> f64 {
+    -(1.0 - quantile).log10()
+}
+
+fn percentiles(case: &Case) -> Option<Vec<(f64, Estimate)>> {
+    let known = case.latency_ns?;
     let total: f64 = case.histogram.iter().map(|bucket| bucket.1 as f64).sum();
     let from_histogram = |quantile: f64| {
         let mut below = 0.0;
@@ -46,23 +64,15 @@ fn latency(case: &Case) -> Result<Option<Chart>> {
         .chain(recorded)
         .collect();
     points.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let line = |name: &str, points: &[(f64, u64)]| Series {
-        legend: Legend {
-            name: name.to_owned(),
-            ..Legend::default()
-        },
-        points: points
-            .iter()
-            .map(|&(q, nanos)| (nines(q), exact(nanos as f64)))
-            .collect(),
-    };
-    let series = match case.gate.as_ref().and_then(|gate| gate.base_latency_ns) {
-        Some(b) => {
-            let base = [(0.5, b.p50), (0.95, b.p95), (0.99, b.p99), (0.999, b.p999)];
-            vec![line("candidate", &points), line("base", &base)]
-        }
-        None => vec![line("", &points)],
-    };
+    let point = |(quantile, nanos): (f64, u64)| (nines(quantile), exact(nanos as f64));
+    Some(points.into_iter().map(point).collect())
+}
+
+fn latency(case: &Case, sides: &Sides) -> Result<Option<Chart>> {
+    let series = lines(sides, percentiles);
+    if series.is_empty() {
+        return Ok(None);
+    }
     let ticks = [
         (0.0, "min"),
         (0.5, "p50"),
@@ -84,9 +94,9 @@ fn latency(case: &Case) -> Result<Option<Chart>> {
     Chart::new(title, x, y, series, &[]).map(Some)
 }
 
-fn course(case: &Case) -> Result<Option<Chart>> {
+fn samples(case: &Case) -> Option<Vec<(f64, Estimate)>> {
     if case.samples.len() < 2 {
-        return Ok(None);
+        return None;
     }
     let mut clock = 0.0;
     let point = |samples: &[Point]| {
@@ -95,16 +105,19 @@ fn course(case: &Case) -> Result<Option<Chart>> {
         clock += nanos;
         (clock, exact(operations / nanos.max(1.0) * 1e9))
     };
-    let points = case
+    let merged = case
         .samples
-        .chunks(case.samples.len().div_ceil(MOST_SAMPLES))
-        .map(point)
-        .collect();
-    let series = vec![Series {
-        legend: Legend::default(),
-        points,
-    }];
-    let x = Scale::linear("time measured", Unit::Nanos, [0.0, clock]);
+        .chunks(case.samples.len().div_ceil(MOST_SAMPLES));
+    Some(merged.map(point).collect())
+}
+
+fn course(case: &Case, sides: &Sides) -> Result<Option<Chart>> {
+    let series = lines(sides, samples);
+    if series.is_empty() {
+        return Ok(None);
+    }
+    let times = series.iter().flat_map(|line| &line.points).map(|it| it.0);
+    let x = Scale::linear("time measured", Unit::Nanos, times.chain([0.0]));
     let y = Scale::linear(
         "ops/s",
         Unit::Count,
@@ -112,6 +125,7 @@ fn course(case: &Case) -> Result<Option<Chart>> {
     );
     let mean = case
         .throughput
+        .filter(|_| sides.len() == 1)
         .map(|throughput| Rule::Level(throughput.estimate));
     Chart::new("Samples over time", x, y, series, mean.as_slice()).map(Some)
 }
@@ -144,7 +158,7 @@ fn blocks(case: &Case) -> Result<Option<Chart>> {
         heights(&series).into_iter().chain([1.0, limit]),
     );
     Chart::new(
-        "Each block, against the threshold",
+        "Candidate over base in each block, and the threshold",
         x,
         y,
         series,

@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::row::{Judged, Row};
-use super::scale::Unit;
 use super::trends::Trends;
-use super::{anchor, case_charts, encode, groups};
+use super::{anchor, case_charts, encode, facts};
 use crate::base::error::Result;
-use crate::base::units::{Bytes, Count, Nanos};
-use crate::model::record::{Axis, Case, Record};
+use crate::model::record::{Case, Record, Verdict};
+use crate::report::details::Details;
+use crate::report::findings::{self, Finding};
 use crate::report::{summary, words};
 
 /// Hands out anchors and links. The newest result of a case gets the short anchor, which therefore
@@ -47,32 +47,71 @@ impl<'a> Links<'a> {
 }
 
 pub(super) fn rows<'a>(record: &'a Record, links: &mut Links) -> Result<Vec<Row<'a>>> {
-    let mut cases: Vec<&Case> = match record.gate {
-        Some(_) => summary::worst_first(record),
-        None => record.all_cases().collect(),
-    };
+    let mut cases = summary::in_order(record);
     let mut seen = HashSet::new();
     cases.retain(|case| seen.insert(&case.id));
     let reach = reach(&cases);
+    let measured: Vec<&Case> = record.cases.iter().collect();
+    let bases: Vec<Case> = record.cases.iter().filter_map(base_of).collect();
+    let bases: Vec<&Case> = bases.iter().collect();
     let row = |case: &'a Case| {
         let anchor = links.anchor(record, case);
         let mut further = vec![("Link to this case", format!("#{anchor}"))];
         further.extend(links.trends.links(&case.id));
         further.extend(links.criterion(case).map(|href| ("Criterion's page", href)));
+        let base = bases.iter().copied().find(|base| base.id == case.id);
+        let both = |show: fn(&Case) -> String| match base {
+            Some(base) => format!("{} → {}", show(base), show(case)),
+            None => show(case),
+        };
+        let of_base = base.zip(record.gate.as_ref());
+        let of_base = of_base.map(|(base, gate)| facts::of(base, &gate.base_servers, &bases));
+        let ours = facts::of(case, &record.servers, &measured);
+        let warnings = case.warnings.iter().map(|it| ("warning", it.clone()));
+        let left_out = summary::left_out(case)
+            .into_iter()
+            .map(|it| ("left out", it));
         Ok(Row {
             case,
+            base: base.cloned(),
             anchor,
-            throughput: words::throughput(case),
+            throughput: both(words::throughput),
             interval: words::throughput_interval(case),
             p50: words::nanos(case.latency_ns.map(|latency| latency.p50)),
-            p99: summary::p99_with_change(case),
+            p99: both(|it| words::nanos(it.latency_ns.map(|latency| latency.p99))),
             judged: record.gate.as_ref().map(|_| Judged::of(case, reach)),
-            facts: facts(record, case),
-            charts: case_charts::of(case)?,
+            finding: Finding::of(case),
+            remarks: warnings.chain(left_out).collect(),
+            is_overloaded: summary::overload(case).is_some(),
+            details: Details::of(case),
+            facts: facts::side_by_side(of_base.into_iter().chain([ours]).collect(), case),
+            charts: case_charts::of(case, base)?,
             links: further,
         })
     };
     cases.into_iter().map(row).collect()
+}
+
+/// A record of the first release has only the base's throughput and latency.
+fn base_of(case: &Case) -> Option<Case> {
+    let gate = case.gate.as_ref()?;
+    let mut base = match &gate.base {
+        Some(base) => Case::clone(base),
+        None => Case {
+            throughput: Some(gate.base_throughput?),
+            latency_ns: gate.base_latency_ns,
+            server: None,
+            operations: 0,
+            queries_per_second: None,
+            client_cpu_ns_per_op: None,
+            server_cpu_ns_per_op: None,
+            samples: Vec::new(),
+            histogram: Vec::new(),
+            ..case.clone()
+        },
+    };
+    base.id.clone_from(&case.id);
+    Some(base)
 }
 
 impl Row<'_> {
@@ -114,105 +153,14 @@ impl Judged {
         };
         let limit = 1.0 + case.gate.as_ref().map_or(0.0, |gate| gate.threshold);
         let ratio = case.time_ratio;
-        let ends = ratio.map(|r| format!("{} to {}", words::change(r.low), words::change(r.high)));
+        let [change, interval] = findings::change(ratio, findings::is_lower_bound(case));
         Self {
             verdict: words::verdict_name(case),
-            qualifier: words::qualifier(case).unwrap_or_default(),
-            change: ratio.map_or(words::NONE.to_owned(), |r| words::change(r.estimate)),
-            interval: ends.unwrap_or_default(),
+            time_verdict: findings::time_verdict(case).map_or("", Verdict::name),
+            qualifier: findings::qualifier(case).unwrap_or_default(),
+            change,
+            interval,
             places: ratio.map(|r| [1.0 / limit, limit, r.low, r.estimate, r.high].map(place)),
         }
     }
-}
-
-fn facts(record: &Record, case: &Case) -> Vec<(&'static str, String)> {
-    let data = case.store.unit();
-    let mut work = vec![
-        words::plural(case.clients as usize, "client"),
-        format!("depth {}", case.depth),
-    ];
-    work.extend(
-        case.payload
-            .map(|bytes| format!("{} payload", Bytes(bytes))),
-    );
-    work.extend(
-        case.keys
-            .map(|keys| format!("{} {data}", Unit::Count.label(keys as f64))),
-    );
-    work.extend(
-        case.distribution
-            .iter()
-            .map(|name| format!("{name} distribution")),
-    );
-    work.extend(
-        case.rate
-            .map(|rate| format!("{}/s offered", Count(rate as f64))),
-    );
-    work.push(format!("{} driver", case.driver));
-    let cpu = |nanos: f64| {
-        let cores = nanos * case.throughput.map_or(0.0, |t| t.estimate) / 1e9;
-        format!(
-            "{} an operation, {:.0}% of a core",
-            Nanos(nanos),
-            cores * 100.0
-        )
-    };
-    let latency = case.latency_ns.map(|l| {
-        let [p50, p95, p99, p999, max] =
-            [l.p50, l.p95, l.p99, l.p999, l.max].map(|n| Nanos(n as f64));
-        format!("p50 {p50}, p95 {p95}, p99 {p99}, p99.9 {p999}, max {max}")
-    });
-    let (operations, misses, retries) = (Count(case.operations as f64), case.misses, case.retries);
-    let server = case
-        .server
-        .as_ref()
-        .and_then(|name| record.servers.get(name));
-    let gate = case.gate.as_ref();
-    let ran = case.throughput.is_some();
-    let facts = [
-        ("Work", Some(work.join(", "))),
-        (
-            "Server",
-            server.map(|s| format!("{}; {}", words::server(s), s.durability)),
-        ),
-        (
-            "Operations",
-            ran.then(|| format!("{operations} (misses: {misses}, retries: {retries})")),
-        ),
-        (
-            "Queries",
-            case.queries_per_second
-                .map(|rate| format!("{}/s", Count(rate))),
-        ),
-        ("Speed-up", speed_up(record, case)),
-        ("Latency", latency),
-        ("Client CPU", case.client_cpu_ns_per_op.map(cpu)),
-        (
-            "Server CPU",
-            case.server_cpu_ns_per_op
-                .map(cpu)
-                .or(ran.then(|| "not visible".to_owned())),
-        ),
-        (
-            "Base",
-            gate.and_then(|g| g.base_throughput)
-                .map(|t| format!("{} ops/s", Count(t.estimate))),
-        ),
-        ("Threshold", gate.map(|gate| words::percent(gate.threshold))),
-    ];
-    facts
-        .into_iter()
-        .filter_map(|(name, fact)| Some((name, fact?)))
-        .collect()
-}
-
-fn speed_up(record: &Record, case: &Case) -> Option<String> {
-    let rest = |case| groups::setting(case, &[Axis::Depth]);
-    let mut unbatched = record
-        .cases
-        .iter()
-        .filter(|c| c.depth == 1 && c.group == case.group);
-    let base = unbatched.find(|other| case.depth > 1 && rest(other) == rest(case))?;
-    let ratio = case.throughput?.estimate / base.throughput?.estimate;
-    Some(format!("{} over depth 1", words::times(ratio)))
 }

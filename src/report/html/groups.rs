@@ -35,6 +35,8 @@ pub(super) struct Cell {
     pub anchor: String,
     pub text: String,
     pub percent: String,
+    /// For the base's bar in a gate's ranking.
+    pub base_percent: Option<String>,
 }
 
 type Rows<'a> = Vec<&'a Row<'a>>;
@@ -45,7 +47,7 @@ pub(super) fn groups(record: &Record, rows: &[Row]) -> Result<Vec<Group>> {
     let rows: Rows = rows
         .iter()
         .filter(is_own)
-        .filter(|row| speed(row) > 0.0)
+        .filter(|row| speed(row.case) > 0.0)
         .collect();
     let mut groups = Vec::new();
     for (name, rows) in split(&rows, |case| case.group.clone()) {
@@ -69,10 +71,28 @@ pub(super) fn groups(record: &Record, rows: &[Row]) -> Result<Vec<Group>> {
     Ok(groups)
 }
 
-fn speed(row: &Row) -> f64 {
-    row.case
-        .throughput
+fn speed(case: &Case) -> f64 {
+    case.throughput
         .map_or(0.0, |throughput| throughput.estimate)
+}
+
+/// For each side that all of `rows` have, its name and its cases.
+fn by_side<'a>(rows: &[&'a Row]) -> Vec<(&'static str, Vec<&'a Case>)> {
+    let side = |at: usize| {
+        let cases = rows.iter().map(|row| Some(row.sides().get(at)?.1));
+        Some((
+            rows.first()?.sides().get(at)?.0,
+            cases.collect::<Option<_>>()?,
+        ))
+    };
+    (0..).map_while(side).collect()
+}
+
+fn on_side(name: &str, side: &str) -> String {
+    match side {
+        "" => name.to_owned(),
+        side => format!("{name}, {side}"),
+    }
 }
 
 fn value(case: &Case, axis: Axis) -> Option<u64> {
@@ -162,64 +182,63 @@ fn place(value: Option<u64>) -> f64 {
 
 fn sweep(rows: &[&Row], axis: Axis) -> Result<Vec<Chart>> {
     let lines = lines(rows, axis);
-    let crowded = lines.len() > MOST_LINES;
+    let most = MOST_LINES / rows[0].sides().len();
+    let crowded = lines.len() > most;
     let one_op = |a: &(String, Rows), b: &(String, Rows)| a.1[0].case.op == b.1[0].case.op;
     let by_op = crowded && lines.windows(2).any(|pair| one_op(&pair[0], &pair[1]));
-    let series = |(name, rows): &(String, Rows)| {
-        let (first, last) = (rows[0], rows[rows.len() - 1]);
+    let line = |name: String, cases: Vec<&Case>| {
+        let (first, last) = (cases[0], cases[cases.len() - 1]);
         let detail = (axis == Axis::Depth).then(|| {
             let times = words::times(speed(last) / speed(first));
-            format!(
-                "{times} at depth {} over depth {}",
-                last.case.depth, first.case.depth
-            )
+            format!("{times} at depth {} over depth {}", last.depth, first.depth)
         });
-        let point = |row: &&Row| Some((place(value(row.case, axis)), row.case.throughput?));
+        let point = |case: &&Case| Some((place(value(case, axis)), case.throughput?));
         Series {
             legend: Legend {
-                name: name.clone(),
+                name,
                 detail: detail.unwrap_or_default(),
             },
-            points: rows.iter().filter_map(point).collect(),
+            points: cases.iter().filter_map(point).collect(),
         }
     };
+    let series = |(name, rows): &(String, Rows)| {
+        let sides = by_side(rows).into_iter();
+        Vec::from_iter(sides.map(|(side, cases)| line(on_side(name, side), cases)))
+    };
     let chart = |lines: &[(String, Rows)]| {
-        let series: Vec<Series> = lines.iter().map(series).collect();
+        let series: Vec<Series> = lines.iter().flat_map(series).collect();
         let y = Scale::log("ops/s (log)", Unit::Count, heights(&series));
         let title = format!("Throughput against {}", axis.name());
         Chart::new(&title, x_axis(rows, axis), y, series, &[])
     };
     let together = lines.chunk_by(|a, b| !by_op || one_op(a, b));
     together
-        .flat_map(|lines| lines.chunks(MOST_LINES))
+        .flat_map(|lines| lines.chunks(most))
         .map(chart)
         .collect()
 }
 
 fn under_load(rows: &[&Row]) -> Result<Vec<Chart>> {
     let chart = |(name, rows): (String, Rows)| {
+        let sides = by_side(&rows);
         let series = |label: &str, pick: fn(Percentiles) -> u64| {
-            let point = |row: &&Row| {
-                Some((
-                    place(row.case.rate),
-                    exact(pick(row.case.latency_ns?) as f64),
-                ))
+            let point = |it: &&Case| Some((place(it.rate), exact(pick(it.latency_ns?) as f64)));
+            let line = |(side, cases): &(&str, Vec<&Case>)| Series {
+                legend: Legend::named(&on_side(label, side)),
+                points: cases.iter().filter_map(point).collect(),
             };
-            Series {
-                legend: Legend {
-                    name: label.to_owned(),
-                    ..Legend::default()
-                },
-                points: rows.iter().filter_map(point).collect(),
-            }
+            Vec::from_iter(sides.iter().map(line))
         };
-        let series = vec![
+        let series = [
             series("p50", |l| l.p50),
             series("p99", |l| l.p99),
             series("p99.9", |l| l.p999),
         ];
+        let series: Vec<_> = series.into_iter().flatten().collect();
         let y = Scale::log("latency from when due (log)", Unit::Nanos, heights(&series));
-        let most = words::count(rows.iter().map(|row| speed(row)).reduce(f64::max));
+        let most =
+            |cases: &[&Case]| words::count(cases.iter().copied().map(speed).reduce(f64::max));
+        let most = Vec::from_iter(sides.iter().rev().map(|side| most(&side.1))).join(" → ");
         let title = format!("Latency against offered load: {name} (reached {most} ops/s)");
         Chart::new(&title, x_axis(&rows, Axis::Rate), y, series, &[])
     };
@@ -232,27 +251,26 @@ impl Cell {
             name: row.case.op.clone(),
             anchor: row.anchor.clone(),
             text: row.throughput.clone(),
-            percent: format!(
-                "{:.1}",
-                if share.is_finite() {
-                    share * 100.0
-                } else {
-                    0.0
-                }
-            ),
+            percent: percent(share),
+            base_percent: None,
         }
     }
+}
+
+fn percent(share: f64) -> String {
+    let share = if share.is_finite() { share } else { 0.0 };
+    format!("{:.1}", share * 100.0)
 }
 
 fn heat_maps(rows: &[&Row]) -> Vec<HeatMap> {
     let map = |(name, rows): (Vec<String>, Rows)| {
         let (depths, payloads) = (values(&rows, Axis::Depth), values(&rows, Axis::Payload));
-        let logs = || rows.iter().map(|row| speed(row).ln());
+        let logs = || rows.iter().map(|row| speed(row.case).ln());
         let (low, high) = (logs().reduce(f64::min)?, logs().reduce(f64::max)?);
         let cell = |depth: u64, payload: u64| {
             let at = |c: &Case| (u64::from(c.depth), c.payload) == (depth, Some(payload));
             let row = rows.iter().find(|row| at(row.case))?;
-            Some(Cell::new(row, (speed(row).ln() - low) / (high - low)))
+            Some(Cell::new(row, (speed(row.case).ln() - low) / (high - low)))
         };
         let line = |&payload: &u64| {
             let cells = depths.iter().map(|&depth| cell(depth, payload)).collect();
@@ -277,14 +295,17 @@ fn rankings(rows: &[&Row]) -> Vec<Ranking> {
     let fewest = if fields.len() > 1 { 3 } else { 2 };
     fields.retain(|(_, rows)| rows.len() >= fewest && rows[0].case.rate.is_none());
     let ranking = |(setting, mut rows): (Vec<String>, Rows)| {
-        rows.sort_by(|a, b| speed(b).total_cmp(&speed(a)));
+        rows.sort_by(|a, b| speed(b.case).total_cmp(&speed(a.case)));
         let setting: String = setting.iter().map(|part| format!(", {part}")).collect();
+        let sides = rows.iter().flat_map(|row| row.sides());
+        let top = sides.map(|side| speed(side.1)).fold(0.0, f64::max);
+        let bar = |row: &&Row| Cell {
+            base_percent: row.base.as_ref().map(|base| percent(speed(base) / top)),
+            ..Cell::new(row, speed(row.case) / top)
+        };
         Ranking {
             title: format!("Operations ranked{setting}, ops/s"),
-            bars: rows
-                .iter()
-                .map(|row| Cell::new(row, speed(row) / speed(rows[0])))
-                .collect(),
+            bars: rows.iter().map(bar).collect(),
         }
     };
     fields

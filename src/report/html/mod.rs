@@ -5,6 +5,7 @@
 
 mod case_charts;
 mod cases;
+mod facts;
 mod groups;
 mod overview;
 mod plot;
@@ -126,7 +127,7 @@ impl Sources {
 #[template(path = "report.html")]
 struct Page<'a> {
     views: &'a [View<'a>],
-    /// Where the first screen takes these from, when the newest record has none.
+    /// Where the first screen takes these from, when the newest record is a run that has none.
     ladder_from: Option<&'a View<'a>>,
     figures_from: Option<&'a View<'a>>,
     trends: &'a trends::Trends,
@@ -158,8 +159,7 @@ impl View<'_> {
         let record = self.record;
         match &record.gate {
             Some(gate) if gate.shard.is_some() => "Shard of a gate".to_owned(),
-            Some(gate) if gate.passed => "Gate passed".to_owned(),
-            Some(_) => "Gate failed".to_owned(),
+            Some(_) => summary::outcome(record),
             None if record.cases.is_empty() => format!("Run of {}", record.suite),
             None => format!(
                 "Run of {}, {}",
@@ -231,7 +231,7 @@ mod tests {
         fn absurd_figures_still_give_every_output(choices: [u8; 31]) {
             let gate = |n| synthetic::gate(n, &[("g/a", "regressed", 1.2), ("g/b", "unchanged", 1.0)]);
             let mut sources = Sources::default();
-            for mut record in [synthetic::run(3, 1.0), gate(2), gate(1), synthetic::run(0, 1.0)] {
+            for mut record in [synthetic::run(4, 1.0), synthetic::explained(3), gate(2), gate(1), synthetic::run(0, 1.0)] {
                 distort(&mut record, &choices);
                 let record: Record = serde_json::from_value(record).unwrap();
                 for print in [report::terminal, report::markdown, report::csv] {

@@ -2,7 +2,7 @@
 
 use super::row::Row;
 use crate::model::Store;
-use crate::model::record::{Case, CaseStatus, Comparison, Record, Verdict};
+use crate::model::record::{Case, CaseStatus, Comparison, Record};
 use crate::report::{summary, words};
 
 pub(super) struct Overview {
@@ -15,11 +15,13 @@ pub(super) struct Overview {
 }
 
 pub(super) struct Alert {
-    /// `regressed`, `accepted`, `failed` or `warning`.
+    /// `regressed`, `accepted`, `outweighed`, `failed` or `warning`.
     pub kind: &'static str,
     /// The id and the anchor of the case that it is about.
     pub case: Option<(String, String)>,
     pub text: String,
+    /// Figures to go under the text.
+    pub sizes: Option<String>,
 }
 
 pub(super) struct Tile {
@@ -47,7 +49,7 @@ pub(super) struct Step {
 }
 
 impl Overview {
-    /// Alerts beyond this many are folded away.
+    /// Beyond the regressions, alerts after this many are folded away.
     pub const OPEN_ALERTS: usize = 4;
 
     pub fn of(record: &Record, rows: &[Row]) -> Self {
@@ -66,7 +68,11 @@ impl Overview {
     }
 
     pub fn open_alerts(&self) -> &[Alert] {
-        &self.alerts[..self.alerts.len().min(Self::OPEN_ALERTS)]
+        let regressions = self.alerts.iter().filter(|it| it.kind == "regressed");
+        &self.alerts[..self
+            .alerts
+            .len()
+            .min(regressions.count() + Self::OPEN_ALERTS)]
     }
 
     pub fn folded_alerts(&self) -> &[Alert] {
@@ -77,7 +83,12 @@ impl Overview {
 fn alerts(record: &Record, rows: &[Row]) -> Vec<Alert> {
     let about = |row: &Row, kind, text| {
         let case = Some((row.case.id.clone(), row.anchor.clone()));
-        Alert { kind, case, text }
+        Alert {
+            kind,
+            case,
+            text,
+            sizes: None,
+        }
     };
     let mut alerts = Vec::new();
     for row in rows {
@@ -87,19 +98,18 @@ fn alerts(record: &Record, rows: &[Row]) -> Vec<Alert> {
                 "failed",
                 row.case.error.clone().unwrap_or_default(),
             ));
-        } else if row.case.verdict == Some(Verdict::Regressed) {
-            let kind = if words::is_accepted(row.case) {
-                "accepted"
-            } else {
-                "regressed"
-            };
-            alerts.push(about(row, kind, words::slowdown(row.case)));
+        } else if let Some(finding) = &row.finding {
+            alerts.push(Alert {
+                sizes: finding.sizes.clone(),
+                ..about(row, finding.kind, finding.sentences.join("; "))
+            });
         }
     }
     let general = |text| Alert {
         kind: "warning",
         case: None,
         text,
+        sizes: None,
     };
     alerts.extend(summary::warnings(record).into_iter().map(general));
     for row in rows {

@@ -34,6 +34,15 @@ pub(super) struct Legend {
     pub detail: String,
 }
 
+impl Legend {
+    pub fn named(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            detail: String::new(),
+        }
+    }
+}
+
 /// A line across the chart.
 pub(super) enum Rule {
     /// At this height.

@@ -3,13 +3,13 @@
 use super::anchor;
 use crate::base::units::Bytes;
 use crate::history::{History, Run};
-use crate::model::record::{Difference, Record, Server};
+use crate::model::record::{Case, Difference, Gate, Record, Server};
 use crate::report::words::{self, distinct};
 
 type Facts = Vec<(String, String)>;
 
 pub(super) struct Setup {
-    /// What the marked differences are from.
+    /// When the run was that the marked differences are from. A gate marks those between its sides.
     pub against: Option<String>,
     pub tables: Vec<Table>,
     /// Between a gate's two sides.
@@ -18,6 +18,8 @@ pub(super) struct Setup {
 
 pub(super) struct Table {
     pub title: String,
+    /// Whether it has a column for the base, whose values are in `was`.
+    pub has_sides: bool,
     pub entries: Vec<Entry>,
 }
 
@@ -41,10 +43,14 @@ pub(super) struct Listed {
 
 impl Setup {
     pub fn of(record: &Record, history: &History, index: usize) -> Self {
-        let before = previous(history, index);
+        let run = &history.runs[index];
+        let before = previous(history, index).filter(|_| record.gate.is_none());
         Self {
             against: before.map(|run| words::time(run.started_at)),
-            tables: tables(&history.runs[index], before),
+            tables: match &record.gate {
+                Some(gate) => gate_tables(run, record, gate),
+                None => tables(run, before),
+            },
             differences: record
                 .gate
                 .iter()
@@ -111,6 +117,30 @@ fn tables(run: &Run, before: Option<&Run>) -> Vec<Table> {
     tables
 }
 
+/// The machine, and each pair of servers that a case was measured on.
+fn gate_tables(run: &Run, record: &Record, gate: &Gate) -> Vec<Table> {
+    let pair = |case: &Case| {
+        let ours = case.server.as_ref()?;
+        // A record of the first release does not say which of the base's servers a case had.
+        let theirs = case
+            .gate
+            .as_ref()
+            .and_then(|it| it.base.as_ref()?.server.as_ref());
+        let base = gate.base_servers.get(theirs.unwrap_or(ours));
+        Some((ours.clone(), record.servers.get(ours)?, base))
+    };
+    let table = |(name, now, base): (String, &Server, Option<&Server>)| Table {
+        has_sides: base.is_some(),
+        ..compare(name, server(now), base.map(server))
+    };
+    let pairs = distinct(record.cases.iter().filter_map(pair));
+    let machine = compare("Machine".to_owned(), machine(run), None);
+    [machine]
+        .into_iter()
+        .chain(pairs.into_iter().map(table))
+        .collect()
+}
+
 fn compare(title: String, now: Facts, before: Option<Facts>) -> Table {
     let value = |facts: &Facts, name: &str| {
         let fact = facts.iter().find(|fact| fact.0 == name);
@@ -136,6 +166,7 @@ fn compare(title: String, now: Facts, before: Option<Facts>) -> Table {
     };
     Table {
         title,
+        has_sides: false,
         entries: names.into_iter().map(entry).collect(),
     }
 }

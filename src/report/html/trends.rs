@@ -3,16 +3,21 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::anchor;
-use super::plot::{Chart, Legend, MOST_LINES, Rule, Series, heights};
+use super::plot::{Chart, Legend, MOST_LINES, Rule, Series, exact, heights};
 use super::scale::{Scale, Unit};
 use crate::base::error::Result;
-use crate::history::{History, Line, Run, Trend};
-use crate::report::words;
+use crate::history::{self, History, Line, Run, Trend};
+use crate::report::cost::Cost;
+use crate::report::{findings, words};
 
 /// Of each sort, the most recently measured.
 const MOST_TRENDS: usize = 200;
-/// On one chart, the latest.
-const MOST_EVENTS: usize = 8;
+/// Letters on one chart, the latest.
+const MOST_LETTERS: usize = 8;
+/// A cost's line is merged into this many points.
+const MOST_SPARK_POINTS: usize = 60;
+/// A step in a cost is marked if it would fail a gate with this threshold for time.
+const THRESHOLD: f64 = 0.05;
 /// A step this many points from the end of its line, or fewer, is news for the first screen.
 const RECENT: usize = 10;
 /// A line with no point among this many of the newest records has ended, and has no news.
@@ -29,11 +34,21 @@ pub(super) struct Card {
     /// Its title is the case's id.
     pub chart: Chart,
     pub events: Vec<Event>,
+    /// Of the first line.
+    pub costs: Vec<Spark>,
+}
+
+/// Server CPU or a counter over time, as a line without axes.
+pub(super) struct Spark {
+    pub title: String,
+    /// For an SVG polyline in a box of 100 by 20, whose foot is zero.
+    pub points: String,
+    pub latest: String,
 }
 
 pub(super) struct Event {
     pub letter: char,
-    /// `slower`, `faster` or `server`.
+    /// `slower`, `faster`, `costlier`, `cheaper` or `server`.
     pub kind: &'static str,
     pub what: String,
     pub when: String,
@@ -76,17 +91,17 @@ impl Trends {
         sorts.into_iter().filter_map(link).collect()
     }
 
-    /// Cases whose latest step is a recent slowdown, the largest first.
+    /// Cases whose latest step is a recent slowdown or rise in cost, the largest first.
     pub fn news(&self) -> Vec<(&Card, &Event)> {
         let cards = self.reference.iter().chain(&self.absolute);
         let latest = cards.filter_map(|card| {
-            Some((
-                card,
-                card.events.iter().rfind(|event| event.kind != "server")?,
-            ))
+            let last = card.events.iter().rfind(|event| event.kind != "server")?;
+            let mut step = card.events.iter().filter(|it| it.place == last.place);
+            let first = step.find(|it| it.kind != "server" && it.kind != "cheaper")?;
+            Some((card, first))
         });
         let mut news: Vec<_> = latest
-            .filter(|(_, e)| e.kind == "slower" && e.is_recent)
+            .filter(|(_, e)| e.kind != "faster" && e.is_recent)
             .collect();
         news.sort_by(|a, b| b.1.size.total_cmp(&a.1.size));
         news
@@ -133,7 +148,12 @@ fn card(id: &str, trend: &Trend, runs: &[Run], sort: Sort) -> Result<Card> {
     events.sort_by(|a, b| a.place.total_cmp(&b.place));
     // Each kind of machine meets the same upgrade in its own next run.
     events.dedup_by(|later, first| later.kind == "server" && later.what == first.what);
-    events.drain(..events.len().saturating_sub(MOST_EVENTS));
+    let latest = events
+        .chunk_by(|a, b| a.place == b.place)
+        .rev()
+        .take(MOST_LETTERS);
+    let kept: usize = latest.map(<[_]>::len).sum();
+    events.drain(..events.len() - kept);
     let mut rules = Vec::new();
     let mut letters = 'A'..;
     for together in events.chunk_by_mut(|a, b| a.place == b.place) {
@@ -170,7 +190,40 @@ fn card(id: &str, trend: &Trend, runs: &[Run], sort: Sort) -> Result<Card> {
         anchor: anchor(kind, id),
         chart,
         events,
+        costs: sparks(&lines[0], sort),
     })
+}
+
+/// A counter that has always been zero gets none.
+fn sparks(line: &Line, sort: Sort) -> Vec<Spark> {
+    let spark = |cost: Cost| {
+        let values = &line.costs[cost.name];
+        let mean =
+            |part: &[(usize, f64)]| part.iter().map(|it| it.1).sum::<f64>() / part.len() as f64;
+        let merged = values.chunks(values.len().div_ceil(MOST_SPARK_POINTS));
+        let merged: Vec<f64> = merged.map(mean).collect();
+        let top = merged.iter().copied().fold(0.0, f64::max);
+        let point = |(at, value): (usize, &f64)| {
+            let x = at as f64 * 100.0 / (merged.len() - 1).max(1) as f64;
+            format!("{x:.0},{:.1} ", 20.0 - 20.0 * value / top)
+        };
+        let latest = values.last()?.1;
+        (top > 0.0).then(|| Spark {
+            title: cost.title(),
+            points: merged.iter().enumerate().map(point).collect(),
+            latest: match sort {
+                Sort::Absolute => cost.show(latest),
+                Sort::Reference => growth(latest),
+            },
+        })
+    };
+    let costs = Cost::all(line.store(), line.costs.keys());
+    costs.into_iter().filter_map(spark).collect()
+}
+
+fn growth(ratio: f64) -> String {
+    let [change, _] = findings::change(Some(exact(ratio)), false);
+    change
 }
 
 fn legend(line: &Line, first: &Line, sort: Sort) -> Legend {
@@ -205,15 +258,48 @@ fn name(run: &Run) -> String {
 fn events(line: &Line, runs: &[Run], places: &HashMap<usize, f64>, sort: Sort) -> Vec<Event> {
     let points = &line.points;
     let is_live = points.iter().any(|point| point.run < LIVE);
-    let event = |at: usize, kind, what: String| Event {
+    let recent = &points[points.len().saturating_sub(RECENT)..];
+    let across = |[before, after]: [usize; 2], kind, what: String| Event {
         letter: char::default(),
         kind,
         what,
-        when: between(&runs[points[at - 1].run], &runs[points[at].run]),
+        when: between(&runs[before], &runs[after]),
         size: 0.0,
-        is_recent: is_live && points.len() - at <= RECENT,
-        place: places[&points[at].run] - 0.5,
+        is_recent: is_live && recent.iter().any(|point| point.run == after),
+        place: places[&after] - 0.5,
     };
+    let event = |at: usize, kind, what| across([points[at - 1].run, points[at].run], kind, what);
+    let mut of_costs = Vec::new();
+    for cost in Cost::all(line.store(), line.costs.keys()) {
+        let values = &line.costs[cost.name];
+        let floor = match sort {
+            Sort::Absolute => cost.floor(),
+            Sort::Reference => 0.0,
+        };
+        let raised = values
+            .iter()
+            .map(|it| it.1.max(floor).max(f64::MIN_POSITIVE));
+        for change in history::changes(&Vec::from_iter(raised)) {
+            let (before, after) = (values[change.at - 1], values[change.at]);
+            let size = change.ratio.ln().abs();
+            let kind = if change.ratio > 1.0 {
+                "costlier"
+            } else {
+                "cheaper"
+            };
+            let how = match sort {
+                Sort::Absolute => format!("{} → {}", cost.show(before.1), cost.show(after.1)),
+                Sort::Reference => growth(change.ratio),
+            };
+            if size >= cost.kind.default_threshold(THRESHOLD).ln_1p() {
+                let what = format!("{} {how}", cost.title());
+                of_costs.push(Event {
+                    size,
+                    ..across([before.0, after.0], kind, what)
+                });
+            }
+        }
+    }
     let steps = line.changes().into_iter().map(|change| {
         let (figure, is_slower) = match sort {
             Sort::Absolute => ("throughput", change.ratio < 1.0),
@@ -234,7 +320,7 @@ fn events(line: &Line, runs: &[Run], places: &HashMap<usize, f64>, sort: Sort) -
             format!("{} → {}", points[at - 1].server, points[at].server),
         )
     };
-    steps.chain(upgrades.map(upgrade)).collect()
+    steps.chain(of_costs).chain(upgrades.map(upgrade)).collect()
 }
 
 /// The range of commits, as `git log` takes it.

@@ -1,6 +1,7 @@
 //! `twinbench report`, on made-up records.
 
 mod browser;
+mod findings;
 mod page;
 pub mod synthetic;
 mod text;
@@ -38,6 +39,13 @@ fn build(sandbox: &Sandbox) -> PathBuf {
         .join(sandbox.run(&["report"]).exits(0).stdout.trim())
 }
 
+fn print(record: Value, format: &str) -> String {
+    holding([record])
+        .run(&["report", "--format", format])
+        .exits(0)
+        .stdout
+}
+
 fn html(records: impl IntoIterator<Item = Value>) -> String {
     fs::read_to_string(build(&holding(records))).unwrap()
 }
@@ -49,6 +57,25 @@ fn hostile(n: u32) -> Value {
         record["cases"][0][field] = json!(HOSTILE);
     }
     record["cases"][0]["warnings"] = json!([HOSTILE]);
+    let mut mix = synthetic::explained(n)["cases"][3].take();
+    mix["members"][1]["name"] = json!(HOSTILE);
+    mix["metrics"][1]["name"] = json!(HOSTILE);
+    mix["why"] = json!([HOSTILE]);
+    mix["work"] = json!({ HOSTILE: 1.0 });
+    mix["work_left_out"] = json!(HOSTILE);
+    mix["statements"] = json!([{ "member": HOSTILE, "text": HOSTILE, "plan": [HOSTILE],
+                                 "base_text": "```\n\n# x", "base_plan": [HOSTILE] }]);
+    for field in [
+        "members",
+        "metrics",
+        "why",
+        "work",
+        "work_left_out",
+        "statements",
+    ] {
+        record["cases"][0][field] = mix[field].take();
+    }
+    record["cases"][0]["gate"]["base"] = mix["gate"]["base"].take();
     record["cases"][1]["status"] = json!("failed");
     record["cases"][1]["verdict"] = Value::Null;
     record["cases"][1]["error"] = json!("::error::x ".repeat(30));
@@ -145,7 +172,8 @@ fn filtered_runs_and_gates_do_not_push_the_last_full_run_off_the_page() {
     let gate = synthetic::gate(9, &[("redis_ops/incr", "unchanged", 1.0)]);
     let page = html(full.into_iter().chain(filtered).chain([gate]));
     let first = page.split_once("</article>").unwrap().0;
-    assert!(first.contains("Gate passed") && first.contains("Only Redis gets a pipeline."));
+    assert!(first.contains("Gate passed") && !first.contains("Only Redis gets a pipeline."));
+    assert_eq!(page.matches("Only Redis gets a pipeline.").count(), 1);
     assert_eq!(page.matches("Depth × payload: get").count(), 1);
 }
 

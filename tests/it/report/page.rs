@@ -58,7 +58,11 @@ fn the_page_filters_sorts_and_links_without_an_error_or_a_request() {
     let mut newest = synthetic::run(3, 1.0);
     newest["cases"][0]["criterion_page"] = json!("criterion/a b/index.html");
     newest["cases"][1]["criterion_page"] = json!("criterion/gone/index.html");
-    let gate = synthetic::gate(2, &[("g/a", "unchanged", 1.0), ("g/b", "regressed", 1.2)]);
+    let mut gate = synthetic::gate(2, &[("g/a", "unchanged", 1.0), ("g/b", "regressed", 1.2)]);
+    let scan = &synthetic::explained(2)["cases"][0];
+    for field in ["metrics", "statements"] {
+        gate["cases"][1][field] = scan[field].clone();
+    }
     let sandbox = holding([synthetic::run(1, 1.0), gate, newest]);
     let criterion = sandbox.write(".twinbench/criterion/a b/index.html", "");
     let page = build(&sandbox);
@@ -88,6 +92,11 @@ fn the_page_filters_sorts_and_links_without_an_error_or_a_request() {
     );
     follow(browser, ".records a:nth-child(2)");
     assert_eq!(browser.eval(VISIBLE_CASES), json!(["g/b", "g/a"]));
+    let in_sight =
+        "['.current.view', '#history'].map(it => document.querySelector(it).checkVisibility())";
+    assert_eq!(browser.eval(in_sight), json!([true, false]));
+    follow(browser, "[href='#history']");
+    assert_eq!(browser.eval(in_sight), json!([false, true]));
     browser.open(&page, "#case-g/a");
     assert_eq!(browser.eval(opened), json!(["g/a"]));
 
@@ -131,7 +140,7 @@ fn outside_text_stays_text_on_the_page() {
     );
     follow(browser, ".alert.regressed a");
     assert_eq!(
-        browser.eval("document.querySelector('.case[open] pre').textContent"),
+        browser.eval("document.querySelector('.case[open] .rerun').textContent"),
         HOSTILE
     );
     let ticks =

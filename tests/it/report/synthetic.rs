@@ -142,3 +142,109 @@ pub fn gate(n: u32, verdicts: &[(&str, &str, f64)]) -> Value {
     });
     record
 }
+
+/// `case` with its store's counters, and `size` rows examined or commands for each operation.
+pub fn with_work(mut case: Value, size: f64) -> Value {
+    case["work"] = match case["store"].as_str() {
+        Some("mysql") => json!({ "rows_examined": size, "pages_read": 21.3, "redo_bytes": 512.0,
+            "syncs": 0.0, "temporary_tables": 0.0, "sorts": 0.0, "bytes_sent": 204.0 }),
+        _ => json!({ "commands": size, "bytes": 48.0, "memory_bytes": 8e6, "evictions": 0.0 }),
+    };
+    case
+}
+
+/// A metric's name, verdict, and the base's and the candidate's figure.
+type Judged<'a> = (&'a str, &'a str, f64, f64);
+
+fn metrics(metrics: &[Judged]) -> Value {
+    let metric = |&(name, verdict, base, candidate): &Judged| {
+        json!({ "name": name, "verdict": verdict, "base": base, "candidate": candidate,
+                "ratio": estimate(candidate / base),
+                "threshold": if ["time", "cpu"].contains(&name) { 0.05 } else { 0.1 } })
+    };
+    metrics.iter().map(metric).collect()
+}
+
+/// A gate from MySQL 8.0 to 8.4 that judges several metrics, with a case for each sort of finding.
+pub fn explained(n: u32) -> Value {
+    let findings: [(&str, &str, Judged, Judged); 6] = [
+        (
+            "scan",
+            "regressed",
+            ("time", "unchanged", 1e4, 1.01e4),
+            ("rows_examined", "regressed", 5.0, 6.0),
+        ),
+        (
+            "synced",
+            "regressed",
+            ("time", "regressed", 1e4, 1.88e4),
+            ("syncs", "regressed", 0.5, 1.0),
+        ),
+        (
+            "traded",
+            "improved",
+            ("time", "improved", 1e4, 8e3),
+            ("pages_read", "regressed", 20.0, 40.0),
+        ),
+        (
+            "mix",
+            "regressed",
+            ("time", "unchanged", 1e4, 1.02e4),
+            ("cpu", "unchanged", 9e3, 9e3),
+        ),
+        (
+            "unsure",
+            "inconclusive",
+            ("time", "unchanged", 1e4, 1e4),
+            ("cpu", "inconclusive", 9e3, 9.81e3),
+        ),
+        (
+            "same",
+            "unchanged",
+            ("time", "unchanged", 1e4, 9.9e3),
+            ("redo_bytes", "unchanged", 512.0, 512.0),
+        ),
+    ];
+    let ids = findings.map(|it| format!("mysql_shop/{}", it.0));
+    let verdicts = ids.iter().zip(findings);
+    let verdicts: Vec<_> = verdicts
+        .map(|(id, it)| (&**id, it.1, it.2.3 / it.2.2))
+        .collect();
+    let mut record = gate(n, &verdicts);
+    record["gate"]["base_servers"]["mysql"]["version"] = json!("8.0.43");
+    let cases = &mut record["cases"];
+    for (at, (_, _, time, other)) in findings.into_iter().enumerate() {
+        cases[at] = with_work(cases[at].take(), 6.0);
+        cases[at]["metrics"] = metrics(&[time, other]);
+        cases[at]["gate"]["base"] = with_work(case(&ids[at], 1e5), 5.0);
+    }
+    cases[0]["why"] = json!(["reads 6 rows in place of 5: the plan no longer uses by_customer"]);
+    cases[0]["statements"] = json!([{
+        "member": "scan", "text": "SELECT total\n  FROM orders WHERE customer = ?",
+        "plan": ["orders: full scan"], "base_plan": ["orders: lookup by_customer"],
+    }]);
+    cases[1]["gate"]["lower_bound"] = json!(true);
+    cases[1]["why"] = json!(["syncs once in place of every second time"]);
+    let member = |name: &str, of: &Value, share: f64, p50: u64| {
+        json!({ "name": name, "operations": (of["operations"].as_f64().unwrap() * share) as u64,
+                "latency_ns": { "p50": p50, "p95": p50, "p99": p50 * 2, "p999": p50 * 3, "max": p50 * 3 },
+                "work": { "rows_examined": 5.0 } })
+    };
+    let mix = |of: &Value, p50| {
+        json!([
+            member("browse", of, 0.99, 400_000),
+            member("rare", of, 0.01, p50)
+        ])
+    };
+    cases[3]["members"] = mix(&cases[3], 9_000_000);
+    cases[3]["gate"]["base"]["members"] = mix(&cases[3]["gate"]["base"], 500_000);
+    for (at, verdict, rows) in [(0, "unchanged", 5.0), (1, "regressed", 2e4)] {
+        cases[3]["members"][at]["verdict"] = json!(verdict);
+        cases[3]["members"][at]["metrics"] = metrics(&[("rows_examined", verdict, 5.0, rows)]);
+    }
+    cases[3]["why"] = json!(["rare reads 20,000 rows in place of 5"]);
+    cases[4]["other_load"] = json!(0.02);
+    cases[4]["gate"]["base"]["other_load"] = json!(0.48);
+    cases[5]["work_left_out"] = json!("sorts: the server does not report this");
+    record
+}

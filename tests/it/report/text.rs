@@ -2,14 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{holding, hostile, synthetic};
-
-fn print(record: Value, format: &str) -> String {
-    holding([record])
-        .run(&["report", "--format", format])
-        .exits(0)
-        .stdout
-}
+use super::{hostile, print, synthetic};
 
 /// The words of the line that begins with `start`, one space apart.
 #[track_caller]
@@ -136,13 +129,15 @@ fn outside_text_stays_text_in_every_format() {
             "{output}"
         );
     }
-    assert_eq!(annotations.lines().count(), 2, "{annotations}");
-    assert!(
-        annotations
-            .lines()
-            .all(|line| line.starts_with("::error title=twinbench"))
-    );
+    let heads = annotations
+        .lines()
+        .map(|line| line.split_once(" title=twinbench"));
+    let levels: Vec<_> = heads.map(|head| head.unwrap().0).collect();
+    assert_eq!(levels, ["::error", "::error", "::notice"], "{annotations}");
 
+    // An indented block is shown as it is, and must follow a paragraph to be one.
+    let code = regex::Regex::new(r"(?m)(^[^-\s].*:\n)\n(    .*\n)+").unwrap();
+    let markdown = code.replace_all(&markdown, "$1");
     let unescaped = markdown.replace("\\|", "").replace("\\`", "");
     assert!(!unescaped.contains(['<', '`']), "{markdown}");
     assert_eq!(line(&unescaped, "| =1+1").matches('|').count(), 6);

@@ -99,3 +99,43 @@ fn ten_small_steps_add_up_against_a_pinned_reference() {
         "{card}"
     );
 }
+
+#[test]
+fn a_step_in_a_cost_is_marked_where_throughput_has_none() {
+    let record = |n: u32| {
+        let mut record = run(n, 1e5);
+        let case = &mut record["cases"][0];
+        // The first records are the first release's, which have no counters.
+        if n >= 4 {
+            *case = synthetic::with_work(case.take(), if n < 12 { 2.0 } else { 3.0 });
+            case["work"]["evictions"] = json!(if n < 9 { 0.001 } else { 0.002 });
+        }
+        case["server_cpu_ns_per_op"] = json!(if n < 7 { 9e3 } else { 6e3 });
+        record
+    };
+    let records = || (0..18).map(record);
+    let card = card(records(), "trend-g/get");
+    assert_eq!(card.matches("class=\"event").count(), 2, "{card}");
+    for expected in [
+        "A cheaper</b> server CPU 9.00 µs → 6.00 µs in c000006..c000007",
+        "B costlier</b> commands 2.00 → 3.00 in c000011..c000012",
+        "<span>memory held</span>",
+    ] {
+        assert!(card.contains(expected), "no {expected:?} in {card}");
+    }
+    assert!(html(records()).contains("g/get</a>: commands 2.00 → 3.00"));
+}
+
+#[test]
+fn costs_are_followed_against_a_pinned_reference() {
+    let gate = |n: u32| {
+        let mut record = synthetic::explained(n);
+        if n < 5 {
+            record["cases"][0]["metrics"][1]["ratio"]["estimate"] = json!(1.0);
+        }
+        record
+    };
+    let card = card((1..10).map(gate), "reference-mysql_shop/scan");
+    let step = "A costlier</b> rows examined +20.0% in c000004..c000005";
+    assert!(card.contains(step), "{card}");
+}

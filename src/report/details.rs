@@ -1,0 +1,176 @@
+//! What is shown of one case beyond its row: its metrics, its members and its statements.
+
+use super::cost::Cost;
+use super::findings::{self, Part};
+use super::table::TextTable;
+use super::words;
+use crate::model::record::{Case, Member, Metric, Percentiles, Statement};
+
+pub(super) struct Details {
+    /// In a gate, for the case and then for each member.
+    pub metrics: Vec<Metrics>,
+    /// The figures of a mix's members.
+    pub members: Vec<TextTable>,
+    pub statements: Vec<Listing>,
+}
+
+pub(super) struct Metrics {
+    pub table: TextTable,
+    /// The changes alone, in one sentence.
+    pub brief: String,
+}
+
+/// A statement, then its plan. Each has two blocks if the sides differ in it, the base's first.
+pub(super) struct Listing {
+    pub rows: Vec<Vec<Block>>,
+}
+
+pub(super) struct Block {
+    pub label: String,
+    pub lines: Vec<String>,
+}
+
+impl Details {
+    pub fn of(case: &Case) -> Self {
+        let judged = findings::parts(case).filter(|part| !part.metrics.is_empty());
+        let listing = |statement| Listing::of(statement, !case.members.is_empty());
+        Self {
+            metrics: judged.map(|part| Metrics::of(case, &part)).collect(),
+            members: members(case),
+            statements: case.statements.iter().map(listing).collect(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.metrics.is_empty() && self.members.is_empty() && self.statements.is_empty()
+    }
+
+    /// The case's own metrics, its members, and then their metrics.
+    pub fn tables(&self) -> Vec<&TextTable> {
+        let mut metrics = self.metrics.iter().map(|it| &it.table);
+        let own = metrics.next();
+        own.into_iter()
+            .chain(&self.members)
+            .chain(metrics)
+            .collect()
+    }
+}
+
+impl Metrics {
+    fn of(case: &Case, part: &Part) -> Self {
+        let row = |metric: &Metric| {
+            let cost = Cost::named(case.store, &metric.name);
+            let [change, interval] = part.change_of(metric);
+            vec![
+                part.title_of(metric),
+                part.verdict_of(metric).to_owned(),
+                cost.show(metric.base),
+                cost.show(metric.candidate),
+                change,
+                interval,
+                words::percent(metric.threshold),
+            ]
+        };
+        let alone = part.member.map(|name| format!("{name} by itself"));
+        let first = alone.as_deref().unwrap_or("metric");
+        #[rustfmt::skip]
+        let header = [first, "verdict", "base", "candidate", "change", "95% interval", "threshold"];
+        let sizes: Vec<_> = part.metrics.iter().map(|it| part.size_of(it)).collect();
+        let lead = alone.as_ref().map(|it| format!("{it}: "));
+        Self {
+            table: TextTable::new(header, 2, part.metrics.iter().map(row)),
+            brief: lead.unwrap_or_default() + &sizes.join(", "),
+        }
+    }
+}
+
+fn members(case: &Case) -> Vec<TextTable> {
+    if case.members.is_empty() || case.operations == 0 {
+        return Vec::new();
+    }
+    let base = case.gate.as_ref().and_then(|gate| gate.base.as_deref());
+    let figures = |case: &Case, name: &str| {
+        let member = case.members.iter().find(|it| it.name == name);
+        let share = member.map(|it| it.operations as f64 / case.operations.max(1) as f64);
+        let latency = |pick: fn(Percentiles) -> u64| {
+            words::nanos(member.and_then(|it| it.latency_ns).map(pick))
+        };
+        [
+            share.map_or(words::NONE.to_owned(), words::percent),
+            latency(|it| it.p50),
+            latency(|it| it.p99),
+        ]
+    };
+    let row = |member: &Member| {
+        let (mut row, ours) = (vec![member.name.clone()], figures(case, &member.name));
+        match base {
+            None => row.extend(ours),
+            Some(base) => {
+                row.push(
+                    member
+                        .verdict
+                        .map_or("not judged", |it| it.name())
+                        .to_owned(),
+                );
+                let pairs = figures(base, &member.name).into_iter().zip(ours);
+                row.extend(pairs.map(|(base, ours)| format!("{base} → {ours}")));
+            }
+        }
+        row
+    };
+    let rows = case.members.iter().map(row);
+    let mut tables = vec![match base {
+        Some(_) => TextTable::new(["member", "verdict", "share", "p50", "p99"], 2, rows),
+        None => TextTable::new(["member", "share", "p50", "p99"], 1, rows),
+    }];
+    if base.is_none() {
+        let work = case
+            .members
+            .iter()
+            .map(|it| (it.name.clone(), it.work.clone()));
+        tables.extend(TextTable::of_costs("member by itself", case.store, work));
+    }
+    tables
+}
+
+impl Listing {
+    fn of(statement: &Statement, is_in_mix: bool) -> Self {
+        let row = |what: &str, base: Option<Vec<String>>, lines: Vec<String>| {
+            let block = |whose: &str, lines| Block {
+                label: format!("{whose}{what}"),
+                lines,
+            };
+            let or_none = |lines: Vec<String>| match lines.is_empty() {
+                true => vec!["(none)".to_owned()],
+                false => lines,
+            };
+            match base {
+                Some(base) => Some(vec![
+                    block("base's ", or_none(base)),
+                    block("candidate's ", or_none(lines)),
+                ]),
+                None => (!lines.is_empty()).then(|| vec![block("", lines)]),
+            }
+        };
+        let lines = |text: &String| text.lines().map(str::to_owned).collect();
+        let what = match is_in_mix {
+            true => format!("statement of {}", statement.member),
+            false => "statement".to_owned(),
+        };
+        let rows = [
+            row(
+                &what,
+                statement.base_text.as_ref().map(lines),
+                lines(&statement.text),
+            ),
+            row("plan", statement.base_plan.clone(), statement.plan.clone()),
+        ];
+        Self {
+            rows: rows.into_iter().flatten().collect(),
+        }
+    }
+
+    pub fn differs(&self) -> bool {
+        self.rows.iter().any(|row| row.len() > 1)
+    }
+}
