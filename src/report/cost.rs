@@ -30,12 +30,13 @@ impl<'a> Cost<'a> {
         let counters = stores::adapter(store).counters();
         let names = words::distinct(names).into_iter();
         let mut costs: Vec<_> = names.map(|name| Self::named(store, name)).collect();
-        costs.sort_by_key(|cost| {
-            (
-                cost.kind,
-                counters.iter().position(|it| it.name == cost.name),
-            )
-        });
+        let place = |cost: &Self| {
+            counters
+                .iter()
+                .take_while(|it| it.name != cost.name)
+                .count()
+        };
+        costs.sort_by_key(|cost| (cost.kind, place(cost)));
         costs
     }
 

@@ -202,7 +202,7 @@ fn time(case: &Case) -> String {
             format!("{title} {size}{}", past.unwrap_or_default())
         }
         Some(Verdict::Unchanged) => format!("{title} is unchanged at {size}"),
-        Some(Verdict::Improved) => format!("{title} improved by {size}"),
+        Some(Verdict::Improved) => format!("{title} is better at {size}"),
         Some(_) => format!("{title} is undecided at {size}"),
         None => format!("{title} is not judged"),
     };

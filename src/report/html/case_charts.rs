@@ -158,7 +158,7 @@ fn blocks(case: &Case) -> Result<Option<Chart>> {
         heights(&series).into_iter().chain([1.0, limit]),
     );
     Chart::new(
-        "Candidate over base in each block, and the threshold",
+        "Candidate over base, by block",
         x,
         y,
         series,

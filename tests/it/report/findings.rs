@@ -171,7 +171,7 @@ fn a_plain_run_shows_work_and_members() {
     for output in [&text, &markdown] {
         assert_has(
             output,
-            &["mysql_shop/mix 9.80 µs", "0.01 5.00 21.3 512 B 204 B"],
+            &["mysql_shop/mix 9.80 µs 5.00 512 B 21.3 204 B", "0.01"],
         );
     }
     assert_has(&page, &["Rows examined 5.00 an operation", "Unheard of"]);

@@ -27,7 +27,8 @@ fn a_step_is_marked_with_its_commits_whatever_order_they_were_measured_in() {
         record
     };
     let card = card((0..24).map(measured_backwards), "trend-g/get");
-    assert_eq!(card.matches("class=\"event").count(), 1, "{card}");
+    assert_eq!(card.matches("class=\"event").count(), 2, "{card}");
+    assert!(card.contains("A costlier</b> server CPU"), "{card}");
     assert!(
         card.contains("A slower") && card.contains("in c000011..c000012"),
         "{card}"
