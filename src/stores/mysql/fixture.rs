@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+use super::guard::only_reads;
 use super::oltp::BULK_ROWS;
-use super::script::only_reads;
 use super::seed::{self, Layout, Loader, Sbtest, Table, quoted};
 use super::setup::Setup;
 use super::{Admin, Oltp};

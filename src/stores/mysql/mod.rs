@@ -97,7 +97,7 @@ impl Adapter for Mysql {
     }
 
     fn only_reads(&self, script: &Script) -> bool {
-        script::only_reads(script)
+        guard::only_reads(script)
     }
 
     fn check_setup(&self, setup: &SetupScript, spec: &ServerSpec) -> Result<(), String> {

@@ -1,8 +1,8 @@
 //! Turns a user's script into an operation.
 
 use super::operation::{Arg, Operation, Pick, SqlStep};
+use super::placeholders;
 use super::sql::{self, TokenKind};
-use super::{guard, placeholders};
 use crate::model::{self, Piece, Script};
 
 pub(super) fn operation(script: &Script, prefix: &str) -> Operation {
@@ -11,12 +11,6 @@ pub(super) fn operation(script: &Script, prefix: &str) -> Operation {
         return operation.in_transaction();
     }
     operation
-}
-
-/// Whether the text of every statement shows that it changes no data. A stored function that one
-/// calls still may.
-pub(crate) fn only_reads(script: &Script) -> bool {
-    (samples(script, "").iter()).all(|sql| guard::changes_nothing(sql))
 }
 
 /// The statements as a server may get them: with the lowest and the highest values written in, and

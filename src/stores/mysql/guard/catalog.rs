@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use mysql::prelude::Queryable;
 
 use super::definition::ENGINES;
-use super::statement::Guard;
+use super::ownership::Guard;
 use super::{readings, refusal};
 use crate::base::error::{Error, Result};
 use crate::model::Endpoint;

@@ -4,7 +4,7 @@
 //! write to any name with the prefix.
 
 use super::cursor::Cursor;
-use super::statement::{Checked, Guard};
+use super::ownership::{Checked, Guard};
 use super::tables;
 use crate::stores::mysql::sql::TokenKind;
 

@@ -1,7 +1,7 @@
 //! Clauses and functions that change or lock something, whatever statement they stand in.
 
 use super::cursor::Cursor;
-use super::statement::{Checked, Effect, Guard};
+use super::ownership::{Checked, Effect, Guard};
 use super::{session, tables};
 
 /// How the names begin of the functions that components and plugins add to administer a server.

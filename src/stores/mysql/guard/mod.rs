@@ -8,6 +8,7 @@ mod catalog;
 mod cursor;
 mod definition;
 mod expressions;
+mod ownership;
 mod program;
 mod readings;
 mod session;
@@ -18,13 +19,13 @@ mod tests;
 
 pub(crate) use catalog::Catalog;
 
-use statement::{Effect, Guard};
+use ownership::{Effect, Guard};
 
 use super::client::BATCH_SEPARATOR;
 use super::plan::Plan;
 use super::script;
 use crate::base::error::{Error, Result};
-use crate::model::{Action, Case, Endpoint, Member, ServerSpec, SetupScript, Source};
+use crate::model::{Action, Case, Endpoint, Member, Script, ServerSpec, SetupScript, Source};
 
 /// Stands for the run's prefix, which is not drawn yet when a suite is read.
 const PREFIX: &str = "twinbench_5d1c90e7_";
@@ -100,10 +101,13 @@ pub(crate) fn protect(
     Ok(())
 }
 
-/// Whether the text shows that `sql` changes no data, whoever owns it.
-pub(super) fn changes_nothing(sql: &str) -> bool {
-    let effect = Guard { prefix: "" }.text(sql.as_bytes());
-    effect.is_ok_and(|effect| effect < Effect::Writes)
+/// Whether the text of every statement shows that it changes no data, whoever owns it. A stored
+/// function that one calls still may.
+pub(super) fn only_reads(script: &Script) -> bool {
+    script::samples(script, "").iter().all(|sql| {
+        let effect = Guard { prefix: "" }.text(sql.as_bytes());
+        effect.is_ok_and(|effect| effect < Effect::Writes)
+    })
 }
 
 fn applies(spec: &ServerSpec) -> bool {

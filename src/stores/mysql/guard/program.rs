@@ -2,7 +2,7 @@
 
 use super::cursor::Cursor;
 use super::definition::{skip_create_options, skip_if_exists};
-use super::statement::{Checked, Guard, unknown};
+use super::ownership::{Checked, Guard, unknown};
 
 /// Statements of a body that hold no other statement, and change only its variables.
 #[rustfmt::skip]

@@ -2,7 +2,7 @@
 
 use super::cursor::Cursor;
 use super::definition::check_engine;
-use super::statement::{Checked, Effect, Guard, unknown};
+use super::ownership::{Checked, Effect, Guard, unknown};
 use crate::stores::mysql::sql::{Token, TokenKind};
 
 const SERVER_SCOPES: [&str; 3] = ["GLOBAL", "PERSIST", "PERSIST_ONLY"];

@@ -1,21 +1,9 @@
 //! Decides what one statement can change. A statement that is not known here is refused.
 
-use super::cursor::{Cursor, Name};
+use super::cursor::Cursor;
+use super::ownership::{Checked, Effect, Guard, unknown};
 use super::tables::{self, Table};
 use super::{program, readings};
-
-/// The most that a statement does to the server.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::stores::mysql) enum Effect {
-    /// It runs in a read-only session.
-    Reads,
-    /// It changes no data, but takes locks that a read-only session may not.
-    Locks,
-    Writes,
-}
-
-/// The statement's effect, or what it does that it may not, as in "changes orders".
-pub(super) type Checked<T = Effect> = Result<T, String>;
 
 /// Statements that change nothing beyond the session, apart from what their expressions do.
 #[rustfmt::skip]
@@ -25,12 +13,6 @@ const READS: [&str; 14] = [
 ];
 
 const WRITES: [&str; 4] = ["INSERT", "REPLACE", "UPDATE", "DELETE"];
-
-/// Checks statements against the prefix that marks the run's own objects.
-#[derive(Clone, Copy)]
-pub(super) struct Guard<'a> {
-    pub prefix: &'a str,
-}
 
 impl Guard<'_> {
     /// Checks every statement in `sql`.
@@ -160,40 +142,10 @@ impl Guard<'_> {
         let mut meant = tables.iter().filter(|table| !is_known || is_meant(table));
         meant.try_for_each(|table| self.own_name(verb, &table.name))
     }
-
-    /// Reads a name, which must be one of the run's. `verb` says what the statement does to it.
-    pub fn own(self, verb: &str, rest: &mut Cursor) -> Checked<()> {
-        match rest.name() {
-            Some(name) => self.own_name(verb, &name),
-            None => Err(format!("{verb} something whose name cannot be read")),
-        }
-    }
-
-    pub fn each_own(self, verb: &str, list: Cursor) -> Checked<()> {
-        list.list().try_for_each(|mut it| self.own(verb, &mut it))
-    }
-
-    pub fn own_name(self, verb: &str, name: &Name) -> Checked<()> {
-        if name.is_own(self.prefix) {
-            return Ok(());
-        }
-        Err(format!("{verb} {name}"))
-    }
-}
-
-impl Effect {
-    pub(super) fn writes_if(writes: bool) -> Self {
-        if writes { Self::Writes } else { Self::Reads }
-    }
 }
 
 fn is_maintenance(mut rest: Cursor) -> bool {
     let verb = rest.eat_any(&["ANALYZE", "OPTIMIZE", "REPAIR", "CHECK"]);
     rest.skip_all(&["NO_WRITE_TO_BINLOG", "LOCAL"]);
     verb && rest.at_any(&["TABLE", "TABLES"])
-}
-
-pub(super) fn unknown(statement: Cursor) -> String {
-    let opening = statement.opening();
-    format!("has a statement that is not known to be harmless (`{opening}`)")
 }
