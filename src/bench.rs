@@ -139,12 +139,12 @@ impl Bench {
             }
             let client = |number| {
                 let connect = || connect(url.reveal()).map_err(|error| error.to_string());
-                let state = guarded(connect, &url, password);
+                let state = guarded(connect, password);
                 Ok(Client {
                     state: state.context("connecting")?,
                     input: Input::new(case, server, seed, number),
                     operation: Arc::clone(&operation),
-                    secrets: (url.clone(), password.clone()),
+                    password: password.clone(),
                 })
             };
             Ok(Blocking::all(
@@ -200,30 +200,28 @@ struct Client<S> {
     state: S,
     input: Input,
     operation: Arc<Operation<S>>,
-    secrets: (Secret, Option<Secret>),
+    password: Option<Secret>,
 }
 
 impl<S: Send> load::Client for Client<S> {
     fn execute(&mut self, size: u32) -> Result<Outcome> {
         for _ in 0..size {
             let call = || (self.operation)(&mut self.state, &mut self.input);
-            guarded(call, &self.secrets.0, &self.secrets.1).context("the closure failed")?;
+            guarded(call, &self.password).context("the closure failed")?;
         }
         Ok(Outcome::default())
     }
 }
 
-/// Calls the user's code. Its error or panic may quote the URL, and ends up in the record.
+/// Calls the user's code. Its error or panic may quote the password, and ends up in the record.
 fn guarded<T>(
     call: impl FnOnce() -> Result<T, String>,
-    url: &Secret,
     password: &Option<Secret>,
 ) -> Result<T, String> {
     let result = catch_unwind(AssertUnwindSafe(call))
         .unwrap_or_else(|panic| Err(format!("panicked: {}", panic_text(&*panic))));
-    result.map_err(|message| {
-        let secrets = std::iter::once(url).chain(password).map(Secret::reveal);
-        let secrets = secrets.filter(|secret| !secret.is_empty());
-        secrets.fold(message, |message, secret| message.replace(secret, "***"))
+    result.map_err(|message| match password {
+        Some(password) => password.scrub(&message),
+        None => message,
     })
 }

@@ -1,28 +1,96 @@
 //! Ctrl-C, SIGTERM and SIGHUP become a flag that long-running work polls, so that the stack unwinds
-//! normally and every server is removed by its owner's `Drop`.
+//! normally and every server is removed by its owner's `Drop`. A second signal ends the program at
+//! once, and says what that leaves.
 
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use super::error::{Context, Error, Result};
-use super::machine;
+use super::error::{Context, Error, Result, Status};
+use super::{machine, secret};
 
 /// How often a waiting thread looks at the flag.
 pub(crate) const POLL: Duration = Duration::from_millis(50);
 
+/// Signals this close together are one: `timeout` sends its own to a program and then to its group.
+const ECHO: Duration = Duration::from_millis(20);
+
 static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
+/// Standard error as it was at the start. A run points it at a pipe that only a live program empties.
+static STDERR: OnceLock<File> = OnceLock::new();
+
 pub(crate) fn install() -> Result<()> {
+    register().context("installing a signal handler")
+}
+
+fn register() -> io::Result<()> {
     let hang_up = (!is_under_nohup()).then_some(SIGHUP);
     for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up) {
-        signal_hook::flag::register(signal, Arc::clone(&REQUESTED))
-            .context("installing a signal handler")?;
+        signal_hook::flag::register(signal, Arc::clone(&REQUESTED))?;
     }
-    Ok(())
+    let _ = STDERR.set(io::stderr().as_fd().try_clone_to_owned()?.into());
+    // A terminal that closes may send SIGHUP twice, so that one is not counted.
+    let (mut signals, sender) = UnixStream::pair()?;
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::low_level::pipe::register(signal, sender.try_clone()?)?;
+    }
+    let count = move || {
+        let mut first = None;
+        while signals.read_exact(&mut [0]).is_ok() {
+            if first.get_or_insert_with(Instant::now).elapsed() > ECHO {
+                abort();
+            }
+        }
+    };
+    std::thread::Builder::new().spawn(count).map(drop)
+}
+
+/// Something that would stay behind if the program ended now, until this and its clones are dropped.
+#[derive(Clone)]
+pub(crate) struct Leftover {
+    _advice: Arc<str>,
+}
+
+impl Leftover {
+    /// `advice` says what it is and how to remove it.
+    pub fn new(advice: &str) -> Self {
+        let (_advice, mut all) = (Arc::from(advice), leftovers());
+        all.retain(|it| it.strong_count() > 0);
+        all.push(Arc::downgrade(&_advice));
+        Self { _advice }
+    }
+}
+
+fn leftovers() -> MutexGuard<'static, Vec<Weak<str>>> {
+    static ALL: Mutex<Vec<Weak<str>>> = Mutex::new(Vec::new());
+    ALL.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Ends the program without cleaning up, and says what is left.
+pub(crate) fn abort() -> ! {
+    let left = BTreeSet::from_iter(leftovers().iter().filter_map(Weak::upgrade));
+    let lines: String = left.iter().map(|advice| format!("  {advice}\n")).collect();
+    let text = secret::scrub(&format!("error: interrupted before cleaning up\n{lines}"));
+    // On a thread of its own, since nobody may be reading.
+    let (written, done) = mpsc::channel();
+    let write = move || written.send(STDERR.get().map(|mut it| it.write_all(text.as_bytes())));
+    let _ = std::thread::Builder::new().spawn(move || drop(write()));
+    let _ = done.recv_timeout(Duration::from_secs(2));
+    signal_hook::low_level::exit(Status::CouldNotMeasure as i32)
+}
+
+/// Does what a first signal does.
+pub(crate) fn request() {
+    REQUESTED.store(true, Ordering::Relaxed);
 }
 
 /// Whether SIGHUP is ignored. Without `/proc` the answer is no.

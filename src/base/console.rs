@@ -5,8 +5,10 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use super::error::{Context, Result};
+use super::secret;
 
-/// Writes `text` as it is. A closed pipe is no error: the reader has all that it wanted.
+/// Writes `text` as it is, so free text in it must come from an error or a record, which are
+/// scrubbed. A closed pipe is no error: the reader has all that it wanted.
 pub(crate) fn out(text: impl Display) -> Result<()> {
     let mut stdout = io::stdout().lock();
     match write!(stdout, "{text}").and_then(|()| stdout.flush()) {
@@ -15,8 +17,9 @@ pub(crate) fn out(text: impl Display) -> Result<()> {
     }
 }
 
-/// Writes one line of progress.
+/// Writes one line of progress, without any password.
 pub(crate) fn note(line: impl Display) {
+    let line = secret::scrub(&line.to_string());
     // One write, so that lines from the gate's two workers do not interleave.
     let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
 }

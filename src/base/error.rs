@@ -2,7 +2,10 @@
 
 use std::fmt::Display;
 
+use super::secret;
+
 /// Why something could not be done. Its text names the cause and, where one is known, the remedy.
+/// It holds no password.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
@@ -36,7 +39,7 @@ impl Error {
     }
 
     fn new(kind: ErrorKind, message: impl Display) -> Self {
-        let message = message.to_string();
+        let message = secret::scrub(&message.to_string());
         Self { kind, message }
     }
 

@@ -5,6 +5,7 @@ pub(crate) mod console;
 pub(crate) mod error;
 pub(crate) mod git;
 pub(crate) mod machine;
+pub(crate) mod panic;
 pub(crate) mod quantity;
 pub(crate) mod rerun;
 pub(crate) mod secret;

@@ -1,13 +1,50 @@
 //! `twinbench clean`.
 
 use crate::base::console;
-use crate::base::error::{Result, Status};
-use crate::servers;
+use crate::base::error::{Error, Result, Status};
+use crate::model::Store;
+use crate::{servers, stores};
 
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = "Examples:
+  twinbench clean                     containers and folders on this machine
+  twinbench clean --url redis://HOST:6379 --prefix twinbench_0123abcd_")]
+pub(super) struct Args {
+    /// Clean this server of your own instead, as the run reached it
+    #[arg(long, requires = "prefix")]
+    url: Option<String>,
+    /// Remove everything there whose name begins with this prefix, which the run printed
+    #[arg(long, requires = "url")]
+    prefix: Option<String>,
+}
 
-pub(super) fn run(_args: Args) -> Result<Status> {
+pub(super) fn run(args: Args) -> Result<Status> {
+    match args.url.zip(args.prefix) {
+        Some((url, prefix)) => clean_server(&url, &prefix),
+        None => clean_machine(),
+    }
+}
+
+fn clean_server(url: &str, prefix: &str) -> Result<Status> {
+    servers::check_prefix(prefix)?;
+    let adapters = Store::ALL.map(stores::adapter);
+    let Some(adapter) = adapters
+        .iter()
+        .find(|it| it.url_syntax().has_scheme_of(url))
+    else {
+        let examples = adapters.map(|it| it.url_syntax().example).join(" or ");
+        return Err(Error::usage(format_args!("--url must be like {examples}")));
+    };
+    let endpoint = adapter.url_syntax().parse(url)?;
+    let address = &endpoint.address;
+    console::out(match adapter.remove_leftovers(&endpoint, prefix)? {
+        0 => format!("nothing at {address} begins with {prefix}\n"),
+        count => format!("removed what began with {prefix} at {address}: {count} in all\n"),
+    })?;
+    Ok(Status::Done)
+}
+
+fn clean_machine() -> Result<Status> {
     let results = servers::sweep();
     if results.is_empty() {
         console::out("nothing to remove\n")?;

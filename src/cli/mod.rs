@@ -21,7 +21,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 use rustix::process::{Resource, getrlimit, setrlimit};
 
 use crate::base::error::{Result, Status};
-use crate::base::{cancel, console};
+use crate::base::{cancel, console, panic, secret};
+use crate::servers;
 
 pub(crate) use run::bench;
 
@@ -65,7 +66,7 @@ enum Command {
     Init(init::Args),
     /// Say which servers would be used, and what here would spoil a measurement
     Doctor(doctor::Args),
-    /// Remove containers and folders that a killed run left behind
+    /// Remove what a killed run left behind, here or on your own server
     Clean(clean::Args),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
@@ -84,7 +85,17 @@ struct Passed {
 
 /// The `twinbench` program.
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    let command = match Cli::try_parse() {
+        Ok(cli) => cli.command,
+        // It quotes the word that it refuses, which may be a URL.
+        Err(error) => match error.to_string() {
+            text if error.use_stderr() && secret::scrub(&text) != text => {
+                console::note(text.trim_end());
+                return ExitCode::from(Status::Usage as u8);
+            }
+            _ => error.exit(),
+        },
+    };
     exit(|| match command {
         Command::Run(args) => run::run(args),
         Command::List(args) => list::run(args),
@@ -104,7 +115,11 @@ pub fn main() -> ExitCode {
 
 /// Runs a command with signals caught, and reports its error.
 pub(crate) fn exit(command: impl FnOnce() -> Result<Status>) -> ExitCode {
+    if let Some(reaped) = servers::reap_if_asked() {
+        return ExitCode::from(reaped.map_or(Status::CouldNotMeasure, |()| Status::Done) as u8);
+    }
     allow_many_connections();
+    panic::install_hook();
     let status = cancel::install()
         .and_then(|()| command())
         .unwrap_or_else(|error| {

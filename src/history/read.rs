@@ -18,7 +18,10 @@ pub(crate) struct Skipped {
 
 /// The record in `path`, or why there is none.
 pub(crate) fn read(path: &Path) -> Result<Record, String> {
-    parse(&fs::read(path).map_err(|error| error.to_string())?)
+    let mut record = parse(&fs::read(path).map_err(|error| error.to_string())?)?;
+    // An earlier release may have let a password through.
+    record.scrub();
+    Ok(record)
 }
 
 fn parse(bytes: &[u8]) -> Result<Record, String> {

@@ -30,11 +30,12 @@ impl Record {
         }
     }
 
-    /// Stamps the duration, and whether the run got to its end.
+    /// Stamps the duration, and whether the run got to its end, and takes out any password.
     pub fn end(&mut self) {
         let duration = jiff::Timestamp::now().duration_since(self.started_at);
         self.duration_s = duration.as_secs_f64();
         self.complete = !cancel::requested();
+        self.scrub();
     }
 }
 

@@ -20,9 +20,9 @@ const GREETING_LIMIT: Duration = Duration::from_secs(60);
 /// that never returns.
 const OVERRUN_LIMIT: Duration = Duration::from_secs(600);
 
-/// How long a worker gets to remove its servers: at the end, and after a signal.
+/// How long a worker gets to remove its servers: as a rule, and once it has stopped answering.
 const QUIT_LIMIT: Duration = Duration::from_secs(120);
-const SIGNAL_LIMIT: Duration = Duration::from_secs(4);
+const LOST_LIMIT: Duration = Duration::from_secs(4);
 
 pub(crate) struct RemoteSide {
     name: &'static str,
@@ -113,7 +113,7 @@ impl RemoteSide {
             self.send(Request::Quit);
         }
         self.input = None;
-        let limit = if is_idle { QUIT_LIMIT } else { SIGNAL_LIMIT };
+        let limit = self.lost.as_ref().map_or(QUIT_LIMIT, |_| LOST_LIMIT);
         let limit = Instant::now() + limit;
         *self
             .kill_at

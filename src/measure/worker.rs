@@ -4,17 +4,21 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::AsFd;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::local::LocalSide;
 use super::protocol::{GREETING, Reply, Request, VERSION};
 use super::side::Side;
 use crate::base::cancel;
 use crate::base::error::{Context, Error, Result, Status};
+use crate::servers;
 use crate::suite::Options;
 
 /// How long a worker whose gate has gone may clean up, in case it is stuck in a user's code.
 const GRACE: Duration = Duration::from_secs(10);
+
+/// The same while it has data on the user's own server. It is less than the gate waits.
+const EXTERNAL_GRACE: Duration = Duration::from_secs(110);
 
 /// Serves one side of a gate on standard input and output. `options` holds a bench target's closures.
 pub(crate) fn serve(options: Options) -> Result<Status> {
@@ -65,7 +69,12 @@ fn listen(input: File, requests: &Sender<Result<Request>>) {
             return;
         }
     }
-    let _ = signal_hook::low_level::raise(signal_hook::consts::SIGTERM);
+    let gone = Instant::now();
+    cancel::request();
     std::thread::sleep(GRACE);
-    signal_hook::low_level::exit(Status::CouldNotMeasure as i32);
+    // Removing millions of keys takes longer, and a second signal ends that.
+    while servers::is_external_in_use() && gone.elapsed() < EXTERNAL_GRACE {
+        std::thread::sleep(cancel::POLL);
+    }
+    cancel::abort();
 }

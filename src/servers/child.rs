@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::log::{exit_status, tail};
+use super::reaper::Reaper;
 use crate::base::cancel;
 use crate::base::error::{Context, Error, Result};
 
@@ -22,6 +23,8 @@ pub(crate) struct Child {
     process: std::process::Child,
     status: Option<ExitStatus>,
     log: File,
+    /// From its first pause on.
+    reaper: Option<Reaper>,
 }
 
 impl Child {
@@ -42,6 +45,7 @@ impl Child {
             process: spawn_on_lasting_thread(command).context(&starting)?,
             status: None,
             log,
+            reaper: None,
         })
     }
 
@@ -72,6 +76,7 @@ impl Child {
             self.status = Some(self.process.try_wait().ok()??);
             // Now, while the group's id cannot have been reused.
             self.kill_group();
+            self.reaper = None;
         }
         let status = self.status?;
         Some(match status.signal() {
@@ -96,8 +101,18 @@ impl Child {
         if let Some(how) = self.ended() {
             return Err(Error::failed(format_args!("it ended with {how}")));
         }
+        if self.reaper.is_none() {
+            self.reaper = Some(Reaper::of_process_group(self.pid())?);
+        }
         let signal = if paused { Signal::STOP } else { Signal::CONT };
         kill_process_group(Pid::from_child(&self.process), signal).context("pausing the server")
+    }
+
+    /// Kills it and whatever it started, unless it has ended.
+    pub fn kill(&mut self) {
+        if self.ended().is_none() {
+            self.kill_group();
+        }
     }
 
     fn kill_group(&self) {
@@ -109,6 +124,7 @@ impl Drop for Child {
     fn drop(&mut self) {
         if self.status.is_none() {
             self.kill_group();
+            self.reaper = None;
             let _ = self.process.kill();
             let _ = self.process.wait();
         }

@@ -40,10 +40,7 @@ impl Description {
     ) -> record::Server {
         let usual = self.usual;
         self.settings.retain(|name, _| {
-            let secret = ["password", "pass", "pwd"]
-                .iter()
-                .any(|s| name.ends_with(s));
-            !secret && (changed.contains(name) || usual.split_whitespace().any(|u| u == name))
+            changed.contains(name) || usual.split_whitespace().any(|u| u == name)
         });
         record::Server {
             store,

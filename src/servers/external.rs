@@ -1,22 +1,49 @@
 //! The user's own server, on which we keep to a prefix.
 
+use std::sync::{Arc, LazyLock};
+
 use super::describe::{self, Origin};
 use super::server::{ExternalServer, Ownership};
 use super::{Backend, Server, random_hex};
-use crate::base::error::Result;
+use crate::base::cancel::Leftover;
+use crate::base::error::{Error, Result};
 use crate::model::record::{Network, Provider};
 use crate::model::{Address, Endpoint, ServerSpec};
+
+const PREFIX_START: &str = "twinbench_";
+const PREFIX_DIGITS: usize = 8;
+
+/// Each server that may hold data of ours has a clone.
+static IN_USE: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
+
+pub(crate) fn is_external_in_use() -> bool {
+    Arc::strong_count(&IN_USE) > 1
+}
+
+/// Refuses a prefix that no run makes, since it could match the user's own data.
+pub(crate) fn check_prefix(prefix: &str) -> Result<()> {
+    let digits = (prefix.strip_prefix(PREFIX_START)).and_then(|rest| rest.strip_suffix('_'));
+    let is_hex = |digit| matches!(digit, '0'..='9' | 'a'..='f');
+    if digits.is_some_and(|it| it.len() == PREFIX_DIGITS && it.chars().all(is_hex)) {
+        return Ok(());
+    }
+    Err(Error::usage(format_args!(
+        "{prefix:?} is not a run's prefix, which is {PREFIX_START}, {PREFIX_DIGITS} hexadecimal \
+         digits in lower case and an underscore, as in {PREFIX_START}0123abcd_; nothing was removed"
+    )))
+}
 
 impl ExternalServer {
     pub fn new(endpoint: &Endpoint) -> Self {
         Self {
             endpoint: endpoint.clone(),
-            prefix: format!("twinbench_{}_", random_hex(8)),
+            prefix: format!("{PREFIX_START}{}_", random_hex(PREFIX_DIGITS)),
             allow_replica: false,
+            in_use: None,
         }
     }
 
-    pub fn open(self, backend: &'static dyn Backend, spec: &ServerSpec) -> Result<Server> {
+    pub fn open(mut self, backend: &'static dyn Backend, spec: &ServerSpec) -> Result<Server> {
         let endpoint = Endpoint {
             timeout: spec.timeout,
             ..self.endpoint.clone()
@@ -34,6 +61,12 @@ impl ExternalServer {
         let description = describe::ask(backend, &endpoint)?;
         if !self.allow_replica {
             description.check_writable(&endpoint)?;
+            let (address, prefix) = (&endpoint.address, &self.prefix);
+            let leftover = Leftover::new(&format!(
+                "what begins with {prefix} may be left at {address}: \
+                 `twinbench clean --url URL --prefix {prefix}` removes it"
+            ));
+            self.in_use = Some((leftover, Arc::clone(&IN_USE)));
         }
         Ok(Server {
             spec: spec.clone(),
@@ -41,6 +74,7 @@ impl ExternalServer {
             endpoint,
             backend,
             pinned_to: None,
+            is_paused: false,
             changed: Vec::new(),
             ownership: Ownership::External(Box::new(self)),
         })

@@ -5,7 +5,8 @@ use std::fs::{self, DirBuilder, File};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use super::random_hex;
+use super::{LEFT_HERE, random_hex};
+use crate::base::cancel::Leftover;
 use crate::base::error::{Context, Result};
 use crate::base::machine::data_root;
 
@@ -16,6 +17,7 @@ const DIGITS: usize = 12;
 pub(crate) struct Folder {
     path: PathBuf,
     _lock: File,
+    _leftover: Leftover,
 }
 
 impl Folder {
@@ -28,7 +30,12 @@ impl Folder {
             // Another run's sweep may take the folder before we have locked it.
             let locked = File::open(&path).and_then(|file| file.lock().map(|()| file));
             if path.exists() {
-                return locked.map(|_lock| Self { path, _lock });
+                let _leftover = Leftover::new(LEFT_HERE);
+                return locked.map(|_lock| Self {
+                    path,
+                    _lock,
+                    _leftover,
+                });
             }
         };
         create().context(format_args!(

@@ -8,14 +8,17 @@ mod conda;
 mod container;
 mod copy;
 mod describe;
+mod disk;
 mod external;
 mod finder;
 mod folder;
+mod in_force;
 mod log;
 mod pool;
 mod process;
 mod program;
 mod provisioner;
+mod reaper;
 mod running;
 mod server;
 mod settings;
@@ -29,8 +32,11 @@ pub(crate) use backend::{Backend, ContainerSetup, Description, Launch};
 pub(crate) use child::Child;
 #[cfg(test)]
 pub(crate) use container::Engine;
+pub(crate) use container::reap_if_asked;
 pub(crate) use copy::copy_data;
+pub(crate) use external::{check_prefix, is_external_in_use};
 pub(crate) use folder::Folder;
+pub(crate) use in_force::in_bytes;
 pub(crate) use pool::Pool;
 pub(crate) use program::{Program, leading_version, on_path};
 pub(crate) use provisioner::preview;
@@ -44,6 +50,10 @@ pub(crate) use url::{UrlParts, UrlSyntax};
 
 use crate::base::error::Result;
 use crate::base::machine::data_root;
+
+/// What the program says of a folder or a container if it has to end at once.
+const LEFT_HERE: &str =
+    "a throwaway server's folder or container is left: `twinbench clean` removes it";
 
 /// Removes the folders and containers that killed runs left, and says how each removal went.
 pub(crate) fn sweep() -> Vec<Result<String>> {

@@ -1,12 +1,14 @@
 //! A server as a child process in a folder of its own.
 
 use std::process::Command;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::Backend;
 use super::backend::Launch;
 use super::child::Child;
 use super::copy::copy_data;
 use super::describe::Origin;
+use super::disk::DiskWatch;
 use super::folder::Folder;
 use super::program::Program;
 use super::running::{Launched, Launcher, Running};
@@ -24,7 +26,8 @@ pub(super) struct Processes {
 
 struct Process {
     // Fields drop in this order: the server must be dead before its folder goes.
-    child: Child,
+    child: Arc<Mutex<Child>>,
+    disk: DiskWatch,
     folder: Folder,
     program: Program,
 }
@@ -55,8 +58,17 @@ impl Launcher for Processes {
             network: Network::Loopback,
             warnings: machine::memory_warning(&data_root()).into_iter().collect(),
         };
+        let child = Arc::new(Mutex::new(Child::spawn(command)?));
+        let watched = Arc::downgrade(&child);
+        let kill = move || {
+            watched
+                .upgrade()
+                .into_iter()
+                .for_each(|it| lock(&it).kill())
+        };
         let running = Box::new(Process {
-            child: Child::spawn(command)?,
+            child,
+            disk: DiskWatch::start(&data_root(), kill)?,
             folder,
             program: self.program.clone(),
         });
@@ -69,25 +81,29 @@ impl Launcher for Processes {
     }
 }
 
+fn lock(child: &Mutex<Child>) -> MutexGuard<'_, Child> {
+    child.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 impl Running for Process {
     fn pid(&self) -> Option<u32> {
-        Some(self.child.pid())
+        Some(lock(&self.child).pid())
     }
 
     fn pin_to(&self, core: usize) {
-        cores::pin(Some(CpuClock::of(self.child.pid()).pid), core);
+        cores::pin(Some(CpuClock::of(lock(&self.child).pid()).pid), core);
     }
 
     fn set_paused(&mut self, paused: bool) -> Result<()> {
-        self.child.set_paused(paused)
+        lock(&self.child).set_paused(paused)
     }
 
     fn ended(&mut self) -> Option<String> {
-        self.child.ended()
+        lock(&self.child).ended().map(|how| self.disk.cause(how))
     }
 
     fn log(&self) -> String {
-        self.child.log()
+        lock(&self.child).log()
     }
 
     fn keep(self: Box<Self>) -> Result<Box<dyn Launcher>> {

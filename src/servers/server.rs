@@ -1,7 +1,10 @@
 //! A server that answers.
 
+use std::sync::Arc;
+
 use super::running::{self, Running};
 use super::{Backend, describe};
+use crate::base::cancel::Leftover;
 use crate::base::error::{Error, Result};
 use crate::base::machine::CpuClock;
 use crate::base::secret::Secret;
@@ -16,6 +19,7 @@ pub(crate) struct Server {
     pub(super) info: record::Server,
     pub(super) ownership: Ownership,
     pub(super) pinned_to: Option<usize>,
+    pub(super) is_paused: bool,
     /// The names of the settings to record besides the usual ones.
     pub(super) changed: Vec<String>,
 }
@@ -113,9 +117,14 @@ impl Server {
     /// Stops a throwaway server from running at all, or lets it go on.
     pub fn set_paused(&mut self, paused: bool) -> Result<()> {
         match &mut self.ownership {
-            Ownership::Throwaway(running) => running.set_paused(paused),
-            Ownership::External(_) => Err(Error::failed("only a throwaway server can be paused")),
+            _ if paused == self.is_paused => {}
+            Ownership::Throwaway(running) => running.set_paused(paused)?,
+            Ownership::External(_) => {
+                return Err(Error::failed("only a throwaway server can be paused"));
+            }
         }
+        self.is_paused = paused;
+        Ok(())
     }
 
     /// Whether the server may still be writing to disk after it has answered a write.
@@ -140,4 +149,6 @@ pub(super) struct ExternalServer {
     pub prefix: String,
     /// Whether a read-only replica will do.
     pub allow_replica: bool,
+    /// Held from when data may be put under the prefix.
+    pub in_use: Option<(Leftover, Arc<()>)>,
 }

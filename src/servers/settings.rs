@@ -11,6 +11,14 @@ pub(crate) struct Settings {
     pub flags: Vec<String>,
     /// The suite's settings by the names that the server reports them under, with their last values.
     pub changed: BTreeMap<String, String>,
+    /// What the server should report for those of them that apply to it.
+    pub asked: BTreeMap<String, String>,
+    /// The names of the settings that the server fits to the machine or to other settings.
+    pub adjusted: &'static str,
+    /// A setting and value that show the config file was read, and the advice if it was not.
+    pub config_marker: Option<(&'static str, &'static str, &'static str)>,
+    /// Warnings that only one store has.
+    pub notes: BTreeSet<&'static str>,
     /// The names of the suite's settings that were left out.
     pub overridden: BTreeSet<String>,
     /// The files that the config would have included.
@@ -23,7 +31,7 @@ impl Settings {
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        let mut warnings = Vec::new();
+        let mut warnings = Vec::from_iter(self.notes.iter().map(ToString::to_string));
         if !self.overridden.is_empty() {
             let names = Vec::from_iter(self.overridden.iter().map(String::as_str)).join(", ");
             warnings.push(format!(

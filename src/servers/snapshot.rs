@@ -8,7 +8,8 @@ use crate::model::ServerSpec;
 
 impl Server {
     /// Stops a throwaway server cleanly and keeps its data, to start copies from.
-    pub fn into_snapshot(self) -> Result<Snapshot> {
+    pub fn into_snapshot(mut self) -> Result<Snapshot> {
+        self.set_paused(false)?;
         let data = match self.ownership {
             Ownership::Throwaway(running) => {
                 SnapshotSource::Kept(throwaway::stop(running, self.backend, &self.endpoint)?)

@@ -51,16 +51,20 @@ pub(super) fn start(
             }
             let (title, source) = (spec.store.title(), launched.origin.source);
             let message = format!("{title} ({source}) did not start: {error}{}", tail(&log));
-            return Err(Error::failed(hide(&message, &endpoint)));
+            return Err(Error::failed(message));
         }
         launched.origin.warnings.extend(settings.warnings());
         let description = describe::ask(backend, &patient)?;
+        let server = format!("{} ({})", spec.store.title(), launched.origin.source);
+        let adjusted = settings.check_in_force(&description.settings);
+        (launched.origin.warnings).extend(adjusted.map_err(|error| error.during(server))?);
         return Ok(Server {
             spec: spec.clone(),
             endpoint,
             info: description.into_record(spec.store, launched.origin, &settings.changed()),
             backend,
             pinned_to: None,
+            is_paused: false,
             changed: settings.changed(),
             ownership: Ownership::Throwaway(launched.running),
         });
@@ -121,14 +125,6 @@ pub(super) fn stop(
         }
     };
     Err(Error::failed(problem + &tail(&running.log())).during(doing))
-}
-
-/// A server that rejects a line of its configuration prints that line.
-fn hide(text: &str, endpoint: &Endpoint) -> String {
-    match &endpoint.password {
-        Some(password) => text.replace(password.reveal(), "***"),
-        None => text.to_owned(),
-    }
 }
 
 pub(super) fn free_port() -> Result<u16> {

@@ -50,6 +50,13 @@ pub(crate) struct UrlSyntax {
 }
 
 impl UrlSyntax {
+    /// Whether `url` begins as one of this store's does.
+    pub fn has_scheme_of(&self, url: &str) -> bool {
+        let (scheme, _) = url.trim().split_once("://").unwrap_or_default();
+        let schemes = [self.plain, self.secure, self.unix].concat();
+        schemes.iter().any(|it| it.eq_ignore_ascii_case(scheme))
+    }
+
     /// Reads a URL. An error never repeats the password.
     pub fn parse(&self, url: &str) -> Result<Endpoint> {
         let Self { title, forms, .. } = self;
@@ -110,7 +117,7 @@ impl UrlParts {
             .filter_map(|(name, value)| Some(format!("{name}={}", value?)))
             .collect();
         let mark = if pairs.is_empty() { "" } else { "?" };
-        Secret::new(format!("{start}{mark}{}", pairs.join("&")))
+        Secret::url(format!("{start}{mark}{}", pairs.join("&")))
     }
 }
 

@@ -28,9 +28,13 @@ fn count(server: &Server) -> u64 {
     rows.unwrap().unwrap()
 }
 
-fn assert_copies_are_apart(server: Server) {
+/// The server is paused when it is snapshotted, and its copies when they are dropped.
+fn assert_copies_are_apart(mut server: Server) {
     assert_eq!(count(&server), 1);
     let info = server.info().clone();
+    for paused in [false, true, true] {
+        server.set_paused(paused).unwrap();
+    }
     let snapshot = server.into_snapshot().unwrap();
     let copies = [snapshot.start().unwrap(), snapshot.start().unwrap()];
     drop(snapshot);
@@ -42,6 +46,12 @@ fn assert_copies_are_apart(server: Server) {
             let name = std::fs::read_to_string(format!("/proc/{pid}/comm")).unwrap();
             assert!(name.starts_with(info.store.name()), "{name}");
         }
+    }
+    for mut copy in copies {
+        let address = copy.endpoint().address.to_string();
+        copy.set_paused(true).unwrap();
+        drop(copy);
+        assert!(std::net::TcpStream::connect(address).is_err());
     }
 }
 

@@ -33,7 +33,8 @@ pub(super) const TIME: RangeInclusive<Duration> =
 pub(super) const THRESHOLD: RangeInclusive<f64> = 0.001..=10.0;
 /// Criterion refuses fewer than ten.
 pub(super) const SAMPLES: RangeInclusive<u64> = 10..=10_000;
-pub(super) const RESAMPLES: RangeInclusive<u64> = 1..=10_000_000;
+/// Criterion panics on one.
+pub(super) const RESAMPLES: RangeInclusive<u64> = 2..=10_000_000;
 /// An interval needs two observations.
 pub(super) const BLOCKS: RangeInclusive<u64> = 2..=1000;
 

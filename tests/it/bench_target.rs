@@ -138,20 +138,20 @@ fn an_error_or_a_panic_in_a_closure_fails_its_case_and_reveals_no_password() {
                 .run()
         }"#,
     );
-    shop.bench("").exits(3);
+    let ran = shop.bench("").exits(3);
+    assert!(!ran.stderr.contains("Tb0_"), "{ran:?}");
     let record = shop.latest_record();
-    assert_eq!(
-        case(&record, "rust/fails")["error"],
-        "the closure failed: no luck at ***"
-    );
-    assert_eq!(
-        case(&record, "rust/panics")["error"],
-        "the closure failed: panicked: at ***"
-    );
-    assert_eq!(
-        case(&record, "rust/panics_early")["error"],
-        "connecting: panicked: to ***"
-    );
+    for (id, start) in [
+        ("rust/fails", "the closure failed: no luck at"),
+        ("rust/panics", "the closure failed: panicked: at"),
+        ("rust/panics_early", "connecting: panicked: to"),
+    ] {
+        let error = case(&record, id)["error"].as_str().unwrap();
+        assert!(
+            error.starts_with(&format!("{start} redis://:***@127.0.0.1:")),
+            "{error}"
+        );
+    }
     shop.sandbox.assert_nothing_left(&[]);
 }
 

@@ -23,14 +23,14 @@ pub(crate) fn engine() -> Option<MutexGuard<'static, ()>> {
         .then(|| TURN.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
-fn twinbench(sandbox: &Sandbox) -> Command {
+pub(crate) fn twinbench(sandbox: &Sandbox) -> Command {
     let mut command = sandbox.twinbench();
     command.env("TWINBENCH_PROVIDER", "container");
     command.envs(IMAGES.lines().map(|line| line.split_once('=').unwrap()));
     command
 }
 
-fn docker(args: &[&str]) -> String {
+pub(crate) fn docker(args: &[&str]) -> String {
     let output = succeed(Command::new("docker").args(args));
     output.stdout.trim().to_owned()
 }
@@ -91,6 +91,42 @@ fn a_suite_runs_in_containers_with_its_config_and_flags() {
     assert_eq!(redis["settings"]["hz"], "20");
     assert_eq!(mysql["settings"]["sync_binlog"], "7");
     assert_eq!(mysql["settings"]["max_connections"], "99");
+}
+
+#[test]
+fn a_config_is_in_force_where_percona_reads_it_and_an_image_that_reads_none_fails() {
+    let Some(_turn) = engine() else { return };
+    let sandbox = Sandbox::new();
+    sandbox.write("my.cnf", "[mysqld]\nsql_mode=ANSI_QUOTES,NO_ZERO_DATE\n");
+    sandbox.suite(&format!("[mysql]\nconfig = \"my.cnf\"\n{MYSQL_GROUP}"));
+    let base = IMAGES
+        .lines()
+        .find_map(|line| line.strip_prefix("TWINBENCH_MYSQL_IMAGE="));
+    let run_with = |include: &str| {
+        let name = format!("twinbench-test-{}", std::process::id());
+        let own = "[mysqld]\nskip-name-resolve\ndatadir=/var/lib/mysql\nsecure-file-priv=NULL\n\
+                   socket=/var/run/mysqld/mysqld.sock\n";
+        let file = sandbox.write("image.cnf", format!("{own}{include}\n"));
+        docker(&["create", "--name", &name, base.unwrap()]);
+        docker(&["cp", file.to_str().unwrap(), &format!("{name}:/etc/my.cnf")]);
+        docker(&["commit", &name, &name]);
+        docker(&["rm", "--volumes", &name]);
+        let ran = run(twinbench(&sandbox)
+            .env("TWINBENCH_MYSQL_IMAGE", &name)
+            .args(["run", "--json"]));
+        docker(&["rmi", &name]);
+        ran
+    };
+    let record = run_with("!includedir /etc/my.cnf.d").exits(0).json();
+    assert_eq!(
+        server(&record, "mysql")["settings"]["sql_mode"],
+        "ANSI_QUOTES,NO_ZERO_DATE"
+    );
+    let ran = run_with("").exits(3);
+    assert!(
+        ran.stderr.contains("did not read the suite's `config`"),
+        "{ran:?}"
+    );
 }
 
 #[test]

@@ -69,6 +69,15 @@ pub(crate) fn existing(dir: &Path) -> Option<PathBuf> {
     dir.ancestors().find_map(|dir| dir.canonicalize().ok())
 }
 
+/// Whether the disk that holds `dir` has next to no room left.
+pub(crate) fn is_full(dir: &Path) -> bool {
+    let Some(Ok(disk)) = existing(dir).map(rustix::fs::statvfs) else {
+        return false;
+    };
+    // A file system without a limit reports no blocks at all.
+    disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < 256 << 10
+}
+
 pub(crate) fn filesystem(dir: &Path) -> Option<String> {
     mounted_at(&read("/proc/self/mounts")?, &existing(dir)?).map(str::to_owned)
 }

@@ -31,6 +31,7 @@ pub(super) fn conclude(record: &mut Record, mut gate: Gate, policy: &Policy) -> 
     gate.passed = failure.is_none();
     gate.failure = failure;
     record.gate = Some(gate);
+    record.scrub();
     status.unwrap_or(Status::Done)
 }
 

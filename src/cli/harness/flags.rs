@@ -95,6 +95,17 @@ impl Flags {
                 "Criterion needs at least 10 samples, and times above zero",
             ));
         }
+        let number = |name| value(name).and_then(|number| number.parse::<f64>().ok());
+        for (name, above, below, wanted) in [
+            ("--nresamples", 1.0, f64::INFINITY, "at least 2"),
+            ("--noise-threshold", 0.0, f64::INFINITY, "above 0"),
+            ("--confidence-level", 0.0, 1.0, "between 0 and 1"),
+            ("--significance-level", 0.0, 1.0, "between 0 and 1"),
+        ] {
+            if number(name).is_some_and(|it| !(above < it && it < below)) {
+                return Err(Error::usage(format_args!("{name} must be {wanted}")));
+            }
+        }
         let baselines = ["-b", "--baseline", "--load-baseline"]
             .into_iter()
             .filter_map(value);
@@ -131,6 +142,25 @@ mod tests {
             (Some(20), Some(Duration::from_millis(500)))
         );
         assert_eq!(flags.mode, Mode::Measure);
+    }
+
+    #[test]
+    fn values_that_criterion_would_panic_on_are_wrong_usage() {
+        for flag in [
+            "--nresamples=1",
+            "--noise-threshold=0",
+            "--confidence-level=95",
+            "--significance-level=nan",
+        ] {
+            let error = Flags::parse([flag.to_owned()]).unwrap_err();
+            assert_eq!(error.status() as u8, 2);
+            assert!(
+                error
+                    .to_string()
+                    .starts_with(flag.split('=').next().unwrap())
+            );
+        }
+        parse("--nresamples 2 --confidence-level 0.9");
     }
 
     #[test]

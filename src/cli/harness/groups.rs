@@ -1,6 +1,7 @@
 //! Runs each group of cases as a Criterion group.
 
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::any::Any;
+use std::panic::resume_unwind;
 use std::time::Duration;
 
 use criterion::measurement::WallTime;
@@ -13,7 +14,8 @@ use super::Run;
 use super::flags::Mode;
 use super::sampler::Sampler;
 use crate::base::error::{Error, ErrorKind, Result, panic_text};
-use crate::base::{cancel, console};
+use crate::base::panic::catch_quietly;
+use crate::base::{cancel, console, machine};
 use crate::measure::Measurement;
 use crate::model::record::{self, Axis};
 use crate::model::{Action, Body, Case, Source};
@@ -30,13 +32,35 @@ impl Run<'_> {
                 group.measurement_time(time);
             }
             for case in cases {
-                if cancel::requested() {
+                if self.must_stop() {
                     // Dropping the group would draw its charts first.
                     return std::mem::forget(group);
                 }
                 self.case(&mut group, case);
+                self.check_output(None);
             }
+            self.check_output(catch_quietly(|| group.finish()).err());
         }
+        if !self.must_stop() && !self.suite.cases.is_empty() {
+            self.check_output(catch_quietly(|| criterion.final_summary()).err());
+        }
+    }
+
+    /// Stops the run if its output has no room, or Criterion panicked, as it does on a full disk.
+    fn check_output(&mut self, panic: Option<Box<dyn Any + Send>>) {
+        let mut folders = [self.out, &self.criterion_home].into_iter();
+        let full = folders.find(|it| self.flags.mode == Mode::Measure && machine::is_full(it));
+        let cause = match (full, panic) {
+            (Some(folder), _) => format!("the disk that holds {} is full", folder.display()),
+            (None, Some(panic)) => format!(
+                "Criterion could not make its report in {}: {}",
+                self.criterion_home.display(),
+                panic_text(&*panic)
+            ),
+            (None, None) => return,
+        };
+        let error = Error::failed(format_args!("{cause}; the run stopped there"));
+        self.stopped_by.get_or_insert(error);
     }
 
     fn case(&mut self, group: &mut BenchmarkGroup<'_, WallTime>, case: &Case) {
@@ -86,23 +110,35 @@ impl Run<'_> {
         if let Some(throughput) = throughput(case) {
             group.throughput(throughput);
         }
+        let mut between_samples = false;
         let routine = |bencher: &mut Bencher<'_>| {
+            between_samples = false;
             let sampler = match sampler {
                 Some(sampler) => sampler,
                 None => sampler.insert(or_abort(self.open(case, result))),
             };
             bencher.iter_custom(|iterations| or_abort(sampler.time(iterations)));
+            between_samples = true;
         };
-        let run = AssertUnwindSafe(|| match case.sweep {
+        let ran = catch_quietly(|| match case.sweep {
             Some((_, value)) => {
                 _ = group.bench_function(BenchmarkId::new(&case.function, value), routine)
             }
             None => _ = group.bench_function(&case.function, routine),
         });
-        catch_unwind(run).map_err(|panic| match panic.downcast::<Error>() {
-            Ok(error) => *error,
-            Err(panic) => Error::failed(format_args!("panicked: {}", panic_text(&*panic))),
-        })
+        match ran.map_err(|panic| panic.downcast::<Error>()) {
+            Ok(()) => Ok(()),
+            Err(Ok(error)) => Err(*error),
+            // The case was measured, and its figures do not depend on Criterion's analysis.
+            Err(Err(panic)) if between_samples => {
+                self.check_output(Some(panic));
+                Ok(())
+            }
+            Err(Err(panic)) => Err(Error::failed(format_args!(
+                "panicked: {}",
+                panic_text(&*panic)
+            ))),
+        }
     }
 
     fn open(&mut self, case: &Case, result: &mut record::Case) -> Result<Sampler> {

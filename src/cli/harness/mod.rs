@@ -7,7 +7,8 @@ mod progress;
 mod redirect;
 mod sampler;
 
-use std::io::{IsTerminal, stderr, stdout};
+use std::fs::File;
+use std::io::{self, IsTerminal, Write, stderr, stdout};
 use std::path::{Path, PathBuf};
 
 use criterion::{Criterion, PlottingBackend};
@@ -52,6 +53,8 @@ struct Run<'a> {
     unavailable: Vec<(Vec<ServerSpec>, String)>,
     progress: Progress,
     record: Record,
+    /// Why no further case is measured.
+    stopped_by: Option<Error>,
 }
 
 pub(crate) fn run(
@@ -84,6 +87,7 @@ pub(crate) fn run(
         pool: stores::pool(provider),
         provider,
         unavailable: Vec::new(),
+        stopped_by: None,
         record: Record::begin(Kind::Run, &suite.name),
         suite,
         flags,
@@ -96,13 +100,19 @@ pub(crate) fn run(
     let out = (run.flags.mode == Mode::Measure)
         .then(|| OutDir::create(out))
         .transpose()?;
+    let reserve = out.as_ref().map(|out| reserve_room(out, suite));
     run.measure(criterion)?;
 
     let index = run.criterion_home.join("report/index.html");
-    let record = run.into_record();
-    if let Some(out) = out {
-        conclude(&record, &out, json, index.exists().then_some(&index))?;
+    let (record, stopped_by) = run.into_record();
+    drop(reserve);
+    let index = (index.exists() && stopped_by.is_none()).then_some(&index);
+    let concluded = out.map_or(Ok(()), |out| conclude(&record, &out, json, index));
+    if let Some(cause) = stopped_by {
+        concluded.unwrap_or_else(console::warn);
+        return Err(cause);
     }
+    concluded?;
     let cases: Vec<_> = record.all_cases().collect();
     let failed = cases
         .iter()
@@ -159,13 +169,10 @@ impl Run<'_> {
         };
         let output = output.context(REDIRECTING)?;
         self.groups(&mut criterion);
-        if !cancel::requested() && !self.suite.cases.is_empty() {
-            criterion.final_summary();
-        }
         drop((output, errors));
         if self.flags.mode == Mode::Measure
             && !self.suite.comparisons.is_empty()
-            && !cancel::requested()
+            && !self.must_stop()
         {
             self.progress.step("Redis against MySQL");
             self.pool.stop_all();
@@ -179,10 +186,15 @@ impl Run<'_> {
         Ok(())
     }
 
+    fn must_stop(&self) -> bool {
+        cancel::requested() || self.stopped_by.is_some()
+    }
+
     /// Stops the servers.
-    fn into_record(mut self) -> Record {
+    fn into_record(mut self) -> (Record, Option<Error>) {
         self.record.end();
-        self.record
+        self.record.complete &= self.stopped_by.is_none();
+        (self.record, self.stopped_by)
     }
 
     fn page(&self, case: &Case) -> Option<String> {
@@ -203,6 +215,16 @@ impl Run<'_> {
         }
         .to_string()
     }
+}
+
+/// Holds room for the record until it is dropped, in case the disk fills meanwhile.
+fn reserve_room(out: &OutDir, suite: &Suite) -> io::Result<File> {
+    let per_case = (16 << 10) + 64 * suite.timing.samples;
+    let bytes = ((1 << 19) + per_case * suite.all_cases().count()).min(32 << 20);
+    let mut file = tempfile::tempfile_in(out.runs())?;
+    file.write_all(&vec![0; bytes])?;
+    // So that no write-back falls into a measurement.
+    file.sync_all().map(|()| file)
 }
 
 /// The figures are printed even if they cannot be saved, and saved even if they cannot be printed.
@@ -228,9 +250,12 @@ fn conclude(
         console::out(record.to_json())?;
     }
     let mut paths = format!("\nRecord:    {}", saved?.display());
-    paths += &format!("\nReport:    {}", report::write_html(out)?.display());
+    let page = report::write_html(out);
+    if let Ok(page) = &page {
+        paths += &format!("\nReport:    {}", page.display());
+    }
     if let Some(index) = criterion_index {
         paths += &format!("\nCriterion: {}", index.display());
     }
-    table.and_then(|()| say(&paths))
+    table.and_then(|()| say(&paths)).and(page.map(drop))
 }

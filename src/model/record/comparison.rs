@@ -30,6 +30,10 @@ impl Comparison {
     }
 
     /// The ratio's numerator, then its denominator.
+    pub fn sides_mut(&mut self) -> [&mut Case; 2] {
+        [&mut self.redis, &mut self.mysql]
+    }
+
     pub fn sides(&self) -> [&Case; 2] {
         [&self.redis, &self.mysql]
     }

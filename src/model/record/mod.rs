@@ -10,6 +10,7 @@ mod environment;
 mod figures;
 mod gate;
 mod metric;
+mod scrub;
 
 use std::collections::BTreeMap;
 
@@ -31,7 +32,7 @@ pub(crate) struct Record {
     /// The version of this format.
     pub format: u32,
     pub kind: Kind,
-    /// False if a signal ended the run before every selected case had been tried.
+    /// False if a signal or a full disk ended the run before every selected case had been tried.
     pub complete: bool,
     /// Unique, sorts by time, and is the file's name without `.json`.
     pub id: String,

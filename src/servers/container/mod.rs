@@ -2,6 +2,7 @@
 
 mod engine;
 mod owner;
+mod reaper;
 
 use std::collections::HashMap;
 use std::mem::ManuallyDrop;
@@ -17,11 +18,13 @@ use testcontainers::{ContainerAsync, ContainerRequest, GenericImage, ImageExt};
 
 use super::backend::Launch;
 use super::describe::Origin;
+use super::disk::DiskWatch;
 use super::log::exit_status;
-use super::random_hex;
 use super::running::{Launched, Launcher, Running};
 use super::settings::Settings;
 use super::throwaway::{free_port, new_password};
+use super::{LEFT_HERE, random_hex};
+use crate::base::cancel::Leftover;
 use crate::base::console;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::machine::{self, CpuClock};
@@ -30,6 +33,7 @@ use crate::model::record::{Network, Provider};
 use crate::servers::{Backend, ContainerSetup};
 
 pub(crate) use engine::Engine;
+pub(crate) use reaper::reap_if_asked;
 
 /// Where a copy finds its snapshot's volume.
 const SNAPSHOT: &str = "/twinbench-snapshot";
@@ -51,6 +55,9 @@ pub(super) struct Container {
     password: Secret,
     volume: Option<String>,
     pid: Option<u32>,
+    /// Where the engine's disk can be seen from here, and while the server runs.
+    disk: Option<DiskWatch>,
+    _leftover: Leftover,
 }
 
 /// Removes the container of this name when dropped, even one that was only half started.
@@ -86,6 +93,7 @@ impl Containers {
         // An image sets MySQL's password only on an empty data folder.
         let kept = self.snapshot.as_ref().map(|from| from.password.clone());
         let password = kept.unwrap_or_else(new_password);
+        let _leftover = Leftover::new(LEFT_HERE);
         let name = Name(Arc::clone(engine), format!("twinbench-{}", random_hex(12)));
         let on_host = engine.network == Network::Loopback;
         let bind = if on_host { "127.0.0.1" } else { "0.0.0.0" };
@@ -111,6 +119,9 @@ impl Containers {
         let mut mounts = details.mounts.into_iter().flatten();
         let data = mounts.find(|m| m.destination.as_deref() == Some(data_folder));
         let pid = details.state.and_then(|state| state.pid?.try_into().ok());
+        let (killer, doomed) = (Arc::clone(engine), name.1.clone());
+        let kill = move || drop(killer.call(killer.docker.kill_container(&doomed, None)));
+        let disk = (engine.root.as_ref()).map(|root| DiskWatch::start(root, kill));
         Ok(Launched {
             port: published.unwrap_or(port),
             password: password.clone(),
@@ -119,6 +130,8 @@ impl Containers {
                 pid: pid.filter(|&pid| runs_in(pid, handle.id())),
                 volume: data.and_then(|mount| mount.name),
                 from: self.clone(),
+                disk: disk.transpose()?,
+                _leftover,
                 name,
                 handle,
                 password,
@@ -256,6 +269,7 @@ impl Running for Container {
     /// By a signal where that is allowed, which takes microseconds where the engine takes tens of
     /// milliseconds.
     fn set_paused(&mut self, paused: bool) -> Result<()> {
+        reaper::start()?;
         let Name(engine, name) = &self.name;
         let server = self
             .pid
@@ -279,7 +293,10 @@ impl Running for Container {
         };
         match engine.call(inspect) {
             Ok(Some(state)) if state.running == Some(true) => None,
-            Ok(Some(state)) => Some(exit_status(state.exit_code?)),
+            Ok(Some(state)) => {
+                let how = exit_status(state.exit_code?);
+                Some(self.disk.iter().fold(how, |how, disk| disk.cause(how)))
+            }
             Ok(None) => Some("the removal of its container".to_owned()),
             Err(error) => Some(format!("the loss of the Docker engine ({error})")),
         }
@@ -292,7 +309,8 @@ impl Running for Container {
         String::from_utf8_lossy(&log).into_owned()
     }
 
-    fn keep(self: Box<Self>) -> Result<Box<dyn Launcher>> {
+    fn keep(mut self: Box<Self>) -> Result<Box<dyn Launcher>> {
+        self.disk = None;
         if self.volume.is_none() {
             return Err(Error::failed("the engine gave the data no volume to copy"));
         }

@@ -16,8 +16,11 @@ use crate::servers::{
 /// The database that a throwaway server comes with.
 const DATABASE: &str = "sbtest";
 
-/// Named to be read after the image's own files.
-const CONFIG: &str = "/etc/mysql/conf.d/zz-twinbench.cnf";
+/// Where the official and Percona's images look, named to be read after their own files.
+const CONFIGS: [&str; 2] = [
+    "/etc/mysql/conf.d/zz-twinbench.cnf",
+    "/etc/my.cnf.d/zz-twinbench.cnf",
+];
 
 pub(crate) const URL: UrlSyntax = UrlSyntax {
     title: "MySQL",
@@ -126,7 +129,9 @@ impl Backend for Mysql {
         ContainerSetup {
             data_folder: "/var/lib/mysql",
             works_in_data_folder: false,
-            files: vec![(CONFIG, launch.settings.mysql_config())],
+            files: CONFIGS
+                .map(|path| (path, launch.settings.mysql_config()))
+                .into(),
             arguments: launch.settings.mysql_flags(launch.bind, launch.port),
             environment: vec![
                 ("MYSQL_ROOT_PASSWORD", launch.password.reveal().to_owned()),

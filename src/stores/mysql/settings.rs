@@ -1,6 +1,6 @@
 //! MySQL's and MariaDB's settings: our defaults, then the suite's option file, then its flags.
 
-use crate::servers::{Settings, listed, options};
+use crate::servers::{Settings, in_bytes, listed, options};
 
 /// The options that a throwaway server decides for itself. Any option whose value is a path outside
 /// the data folder is left out as well.
@@ -17,10 +17,40 @@ const FIXED: &str = "\
     innodb_page_size innodb_data_file_path innodb_undo_tablespaces innodb_checksum_algorithm \
     lower_case_table_names";
 
+/// The options that the server fits to the machine or to other options, or knows by another name.
+const ADJUSTED: &str = "\
+    innodb_buffer_pool_size innodb_buffer_pool_instances innodb_buffer_pool_chunk_size \
+    innodb_page_cleaners innodb_purge_threads innodb_open_files innodb_thread_concurrency \
+    innodb_io_capacity_max innodb_use_native_aio innodb_numa_interleave innodb_undo_tablespaces \
+    innodb_log_file_size innodb_log_files_in_group innodb_doublewrite_* innodb_monitor_* \
+    open_files_limit table_open_cache* table_definition_cache thread_cache_size thread_stack back_log \
+    host_cache_size large_pages lower_case_table_names log_slave_updates log_replica_updates \
+    slave_* replica_* expire_logs_days binlog_expire_logs_seconds query_cache_* \
+    myisam_recover_options sql_mode collation_*";
+
+const UNITS: [(&str, u64); 4] = [
+    ("k", 1 << 10),
+    ("m", 1 << 20),
+    ("g", 1 << 30),
+    ("t", 1 << 40),
+];
+
+/// Only a replica uses this option, so it can show harmlessly that the option file was read.
+const MARKER: (&str, &str, &str) = (
+    "report_user",
+    "twinbench",
+    "an image must include /etc/mysql/conf.d or /etc/my.cnf.d, and a wrapper must pass \
+     --defaults-file on; `args` need neither",
+);
+
+const INIT_CONNECT: &str = "init_connect was left out, since the server skips it for an \
+                            administrator such as the clients here: set those variables globally";
+
 impl Settings {
     pub(super) fn read_mysql(&mut self, config: &str, args: &[String]) {
         // Options before any group are taken as the server's.
-        let mut for_server = true;
+        let (mut for_server, mut for_any_server) = (true, true);
+        self.adjusted = ADJUSTED;
         for line in config.lines().map(str::trim) {
             if line.is_empty() || line.starts_with(['#', ';']) {
                 continue;
@@ -32,8 +62,10 @@ impl Settings {
                 let group = group.split(']').next().unwrap_or_default().trim();
                 let groups = "mysqld mysqld-* server mariadb mariadb-1* mariadbd mariadbd-*";
                 for_server = listed(groups, &group.to_ascii_lowercase());
+                for_any_server = listed("mysqld server", &group.to_ascii_lowercase());
                 self.lines.push(line.to_owned());
-            } else if for_server && let Some(option) = self.admit(line) {
+            } else if for_server && let Some(option) = self.admit(line, for_any_server) {
+                self.config_marker = Some(MARKER);
                 self.lines.push(option);
             }
         }
@@ -47,15 +79,16 @@ impl Settings {
                 [value, rest @ ..] if !first.contains('=') => (format!("{first}={value}"), rest),
                 rest => (first.to_owned(), rest),
             };
-            if let Some(option) = self.admit(&joined) {
+            if let Some(option) = self.admit(&joined, true) {
                 self.flags.push(format!("--{option}"));
                 self.flags.extend_from_slice(rest);
             }
         }
     }
 
-    /// What to give the server for `name` or `name=value`, if anything.
-    fn admit(&mut self, option: &str) -> Option<String> {
+    /// What to give the server for `name` or `name=value`, if anything. An option in the group of
+    /// one product or version is not `certain` to apply.
+    fn admit(&mut self, option: &str, certain: bool) -> Option<String> {
         let bare = option.split('#').next().unwrap_or_default();
         let (written, value) = bare.split_once('=').unwrap_or((bare, ""));
         let value = value.trim().trim_matches(['"', '\'']);
@@ -70,9 +103,21 @@ impl Settings {
             self.overridden.insert(full.to_owned());
             return None;
         }
+        if name == "init_connect" {
+            self.notes.insert(INIT_CONNECT);
+            return None;
+        }
         // `skip_name_resolve` is reported under that name, and `skip_log_bin` as `log_bin`.
         for name in [full, name] {
             self.changed.insert(name.to_owned(), value.to_owned());
+            self.asked.remove(name);
+        }
+        if certain && bare.contains('=') {
+            self.asked.insert(full.to_owned(), in_bytes(value, &UNITS));
+        } else if certain {
+            let is_on = full == name || full.starts_with("enable_");
+            self.asked.insert(full.to_owned(), "ON".to_owned());
+            (self.asked).insert(name.to_owned(), if is_on { "ON" } else { "OFF" }.to_owned());
         }
         // The binary log costs time, so it stays on, but in our folder.
         Some(
@@ -87,7 +132,8 @@ impl Settings {
 
     pub fn mysql_config(&self) -> String {
         let lines = self.lines.join("\n");
-        format!("[mysqld]\nlocal_infile=ON\nmax_connections=4096\n{lines}\n")
+        let (marker, value, _) = MARKER;
+        format!("[mysqld]\n{marker}={value}\nlocal_infile=ON\nmax_connections=4096\n{lines}\n")
     }
 
     pub fn mysql_flags(&self, bind: &str, port: u16) -> Vec<String> {

@@ -1,7 +1,7 @@
 //! Redis's settings. All go into one file, which keeps the password off the command line.
 
 use crate::base::secret::Secret;
-use crate::servers::{Settings, listed, options};
+use crate::servers::{Settings, in_bytes, listed, options};
 
 /// The directives that a throwaway server decides for itself.
 const OURS: &str = "\
@@ -9,6 +9,18 @@ const OURS: &str = "\
     port bind bind-source-addr protected-mode unixsocket* tls-* rdma-* \
     requirepass user rename-command masterauth masteruser primaryauth primaryuser \
     replicaof slaveof min-replicas-* min-slaves-* cluster-* sentinel";
+
+/// The directives that the server reports in a spelling of its own.
+const RESPELT: &str = "notify-keyspace-events shutdown-on-*";
+
+const UNITS: [(&str, u64); 6] = [
+    ("k", 1_000),
+    ("m", 1_000_000),
+    ("g", 1_000_000_000),
+    ("kb", 1 << 10),
+    ("mb", 1 << 20),
+    ("gb", 1 << 30),
+];
 
 impl Settings {
     pub(super) fn read_redis(&mut self, config: &str, args: &[String]) {
@@ -46,6 +58,10 @@ impl Settings {
             self.overridden.insert(name);
         } else {
             self.lines.push(format!("{name} {value}"));
+            if !listed(RESPELT, &name) {
+                let asked = in_bytes(value.trim_matches(['"', '\'']), &UNITS);
+                self.asked.insert(name.clone(), asked);
+            }
             self.changed.insert(name, value);
         }
     }

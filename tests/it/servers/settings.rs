@@ -54,7 +54,10 @@ fn a_production_my_cnf_touches_no_real_path_and_later_flags_win() {
          log_bin = {at}/binlog\nloose-innodb_log_group_home_dir={at}\nsocket={at}/socket\n\
          slow_query_log = ON\nslow_query_log_file = \"{at}/slow\" # kept for a week\n\
          innodb_temp_data_file_path={at}/ibtmp1:12M:autoextend\nskip-networking\nskip-name-resolve\n\
-         super_read_only=ON\ninnodb_page_size=8K\nsync_binlog=10\nlocal_infile=OFF\n",
+         super_read_only=ON\ninnodb_page_size=8K\nsync_binlog=10\nlocal_infile=OFF\n\
+         init_connect = 'SET SESSION sort_buffer_size = 1048576'\ninnodb_buffer_pool_size=200M\n\
+         key_buffer_size=1M\nlong_query_time=0.5\nskip-innodb-doublewrite\nbinlog_format=row\n\
+         character-set-server=utf8\n[mysqld-5.7]\nmax_connections=7\n",
         included.display()
     );
     sandbox.write("my.cnf", config);
@@ -76,6 +79,32 @@ fn a_production_my_cnf_touches_no_real_path_and_later_flags_win() {
         warnings.contains("more.cnf") && warnings.contains("datadir"),
         "{warnings}"
     );
+    assert!(warnings.contains("init_connect was left out"), "{warnings}");
+    assert!(mysql["settings"]["init_connect"].is_null());
+    assert!(
+        warnings.contains("innodb_buffer_pool_size is 268435456 and not 209715200"),
+        "{warnings}"
+    );
+}
+
+#[test]
+fn a_setting_that_is_not_in_force_fails_the_case_and_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.script("wrapper", "exec redis-server \"$@\" --appendfsync no");
+    sandbox.suite(&format!(
+        "[redis]\nbinary = \"./wrapper\"\nargs = \"--appendfsync always --hz 1000 --maxmemory 1g\"\n\
+         [mysql]\nargs = \"--log-bin=OFF --innodb-flush-log-at-trx-commit=7 --tmp-table-size=1G\"\n\
+         {REDIS_GROUP}{MYSQL_GROUP}"
+    ));
+    let record = sandbox.run(&["run", "--json"]).exits(3).json();
+    let expected = [
+        "not in force: appendfsync is no and not always, hz is 500 and not 1000;",
+        "not in force: innodb_flush_log_at_trx_commit is 2 and not 7, log_bin is ON and not OFF;",
+    ];
+    for (number, expected) in expected.into_iter().enumerate() {
+        let error = record["cases"][number]["error"].to_string();
+        assert!(error.contains(expected), "{error}");
+    }
 }
 
 #[test]
@@ -91,11 +120,8 @@ fn the_way_is_said_once_however_many_servers_it_gives() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_server_behind_a_wrapper_has_its_own_cpu_time_and_modules_recorded() {
-    use std::os::unix::fs::PermissionsExt;
-
     let sandbox = Sandbox::new();
-    let wrapper = sandbox.write("wrapper", "#!/bin/sh\nredis-server \"$@\"\nexit\n");
-    fs::set_permissions(wrapper, fs::Permissions::from_mode(0o755)).unwrap();
+    sandbox.script("wrapper", "redis-server \"$@\"\nexit");
     sandbox.suite(&format!(
         "[redis]\nbinary = \"./wrapper\"\n{REDIS_GROUP}operations = 100_000\n"
     ));

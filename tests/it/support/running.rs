@@ -42,8 +42,26 @@ impl Running {
         });
     }
 
+    #[track_caller]
+    pub fn assert_running(&mut self) {
+        let status = self.child.try_wait().unwrap();
+        assert_eq!(
+            status,
+            None,
+            "{}{}",
+            self.read("stderr"),
+            self.read("stdout")
+        );
+    }
+
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    pub fn children(&self) -> Vec<Pid> {
+        let listed = super::run(Command::new("pgrep").args(["-P", &self.child.id().to_string()]));
+        let pids = listed.stdout.lines().map(|pid| pid.parse().unwrap());
+        pids.filter_map(Pid::from_raw).collect()
     }
 
     /// The processes that it started, and that those started, whose name is `name`.

@@ -1,5 +1,10 @@
 //! A run while servers die or freeze, signals arrive, and output cannot be written.
 
+mod disks;
+mod leftovers;
+mod passwords;
+mod paused;
+
 use std::process::Stdio;
 use std::time::Duration;
 
