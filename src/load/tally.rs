@@ -10,7 +10,7 @@ use super::Latencies;
 /// What one batch did, apart from its operations.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Outcome {
-    /// Operations with a nil or empty reply, where that is counted rather than an error.
+    /// Operations whose reply meant "not there", where that is counted rather than an error.
     pub misses: u64,
     /// Transactions that were rolled back and started again.
     pub retries: u64,

@@ -123,7 +123,9 @@ fn rate_not_held(total: &Sample, rate: u64) -> Option<String> {
 fn missed(total: &Sample) -> Option<String> {
     let misses = total.tally.outcome.misses;
     let share = 100.0 * misses as f64 / total.tally.operations as f64;
-    (misses > 0).then(|| format!("{share:.1}% of the replies ({misses}) were nil or empty"))
+    (misses > 0).then(|| {
+        format!("{share:.1}% of the replies ({misses}) were nil or empty, or a 0 for not there")
+    })
 }
 
 /// Merges buckets that agree in their six leading bits, which leaves 32 in each doubling.

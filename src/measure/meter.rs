@@ -26,9 +26,9 @@ pub(super) struct Usage {
 impl Usage {
     pub fn merge(&mut self, other: &Self) {
         self.operations += other.operations;
-        self.server_cpu = other
-            .server_cpu
-            .map(|cpu| cpu + self.server_cpu.unwrap_or_default());
+        if let Some(cpu) = other.server_cpu {
+            *self.server_cpu.get_or_insert_default() += cpu;
+        }
         for (name, total) in &other.totals {
             *self.totals.entry(name).or_default() += total;
         }

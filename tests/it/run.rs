@@ -222,3 +222,50 @@ fn a_terminal_gets_colour_unless_no_color_is_set() {
     };
     assert!(colours("") && !colours("1"));
 }
+
+#[test]
+fn a_run_records_the_servers_work_for_a_mix_and_for_each_member() {
+    let sandbox = Sandbox::new();
+    sandbox.suite(
+        "[op.one]\nrun = 'PING'\n[op.three]\nrun = ['PING', 'PING', 'PING']\n\
+         [op.both]\nmix = { one = 1, three = 1 }\n\
+         [[group]]\nname = 'g'\nstore = 'redis'\nops = ['both']\nclients = 2",
+    );
+    let record = sandbox.run(&["run", "--json"]).exits(0).json();
+    let mix = &record["cases"][0];
+    let number = |it: &serde_json::Value| it.as_f64().unwrap();
+    let [one, three] = [0, 1].map(|at| &mix["members"][at]);
+    let [ones, threes] = [one, three].map(|it| number(&it["operations"]));
+    assert_eq!(ones + threes, number(&mix["operations"]));
+    let expected = (ones + 3.0 * threes) / (ones + threes);
+    for (of, commands) in [(one, 1.0), (three, 3.0), (mix, expected)] {
+        assert!(
+            (number(&of["work"]["commands"]) - commands).abs() < 0.05,
+            "{of}"
+        );
+    }
+    assert!(number(&mix["server_cpu_ns_per_op"]) > 0.0);
+    assert!(
+        mix["seeds"][0].is_u64() && mix["cores"][0]["clients"].is_array(),
+        "{mix}"
+    );
+}
+
+#[test]
+fn ten_thousand_samples_take_little_memory() {
+    use wait4::Wait4;
+    let server = crate::support::TestServer::redis(&[]);
+    let sandbox = Sandbox::new();
+    let group = "[[group]]\nname = 'g'\nstore = 'redis'\nops = ['ping']\nclients = 1";
+    sandbox.suite(&format!("[redis]\nurl = '{}'\n{group}", server.url));
+    let mut command = sandbox.twinbench();
+    command.args(["run", "--", "--sample-size", "10000", "--nresamples", "2"]);
+    let ended = command
+        .stdout(std::process::Stdio::null())
+        .spawn()
+        .unwrap()
+        .wait4()
+        .unwrap();
+    assert!(ended.status.success());
+    assert!(ended.rusage.maxrss < 100 << 20, "{}", ended.rusage.maxrss);
+}

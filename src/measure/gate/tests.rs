@@ -251,3 +251,13 @@ fn a_shard_allows_for_the_cases_of_the_whole_gate() {
         "{alone} {part} {whole}"
     );
 }
+
+#[test]
+fn the_bases_warnings_are_kept_and_say_whose_they_are() {
+    let mut judge = Judge::new(&|| Duration::ZERO);
+    let mut trial = judge.admit([listed("a"), listed("a")], 1);
+    trial.figures[0].warnings = vec!["both".to_owned(), "the client may be the limit".to_owned()];
+    trial.figures[1].warnings = vec!["both".to_owned()];
+    let expected = ["both", "on the base, the client may be the limit"];
+    assert_eq!(judge.conclude(&trial, None).warnings, expected);
+}

@@ -49,7 +49,7 @@ pub(crate) struct Case {
     pub operations: u64,
     /// Errors that ended the case.
     pub errors: u64,
-    /// Operations with a nil or empty reply that was allowed. They are part of `operations`.
+    /// Operations whose reply meant "not there", where that was allowed. They are part of `operations`.
     pub misses: u64,
     /// Transactions rolled back and started again, as after a deadlock. Not part of `operations`.
     pub retries: u64,

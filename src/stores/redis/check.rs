@@ -1,7 +1,7 @@
 //! What a right reply looks like.
 
 use super::absent::Absent;
-use super::plan::{Part, Word};
+
 use super::redis_error;
 use super::scanner::{Reading, Reply, ReplyKind};
 use crate::base::error::{Error, Result};
@@ -42,12 +42,10 @@ impl Check {
         }
     }
 
-    /// A check for a hit also counts `command`'s own way of saying "not there".
-    pub fn for_command(self, command: &[Word]) -> Self {
-        match (&self, command.first().map(Vec::as_slice)) {
-            (Self::Hit | Self::HitOrMiss, Some([Part::Bytes(name)])) => {
-                Absent::of(name).map_or(self, Self::Unless)
-            }
+    /// A check for a hit also counts the command's own way of saying "not there".
+    pub fn for_command(self, name: &[u8]) -> Self {
+        match self {
+            Self::Hit | Self::HitOrMiss => Absent::of(name).map_or(self, Self::Unless),
             _ => self,
         }
     }

@@ -101,7 +101,11 @@ impl Member {
             .map(|s| command(&s.words, prefix, payload))
             .collect();
         let check = |(step, words): (&Step, &Vec<Word>)| {
-            Check::of(&step.expect, payload).for_command(words)
+            let check = Check::of(&step.expect, payload);
+            match words.first().map(Vec::as_slice) {
+                Some([Part::Bytes(name)]) => check.for_command(name),
+                _ => check,
+            }
         };
         let mut checks: Vec<_> = steps.zip(&commands).map(check).collect();
         if script.transaction {

@@ -7,7 +7,7 @@ use crate::support::run;
 
 #[test]
 fn only_all_the_shards_together_give_a_verdict() {
-    let tuned = group("b", FAST) + "redis.args = [\"--hz\", \"20\"]\n";
+    let tuned = group("b", FAST) + "args = [\"--hz\", \"20\"]\n";
     let base = [group("a", FAST), tuned, group("c", FAST)];
     let sandbox = sides(&base.concat(), &(group("a", FAST) + &group("b", SLOW)));
     let summary = sandbox.write("summary.md", "");
