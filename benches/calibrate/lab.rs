@@ -1,118 +1,107 @@
-//! A scratch folder in which the real `twinbench` program is run, and a Redis that can be slowed.
+//! A folder in which the real `twinbench` program is run, and which keeps all that it wrote.
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
-use std::process::{Command, Output};
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
 
 use serde_json::Value;
 
 use crate::Result;
 
-pub struct Lab {
-    dir: tempfile::TempDir,
-    budget: String,
-    /// The real server program, found when the preloaded library has been compiled.
-    redis: Option<String>,
+/// One side's suite, and the set-up script beside it.
+#[derive(Clone, PartialEq)]
+pub struct Side {
+    pub suite: String,
+    pub schema: String,
 }
 
+impl Side {
+    pub fn of(suite: &str) -> Self {
+        Self {
+            suite: suite.to_owned(),
+            schema: String::new(),
+        }
+    }
+}
+
+pub struct Measured {
+    pub record: Value,
+    /// Seconds from a gate's first block to its end.
+    pub after_seeding: Option<f64>,
+    pub log: String,
+}
+
+pub struct Lab(PathBuf);
+
 impl Lab {
-    pub fn new(budget: &str) -> Result<Self> {
-        Ok(Self {
-            dir: tempfile::tempdir()?,
-            budget: budget.to_owned(),
-            redis: None,
+    /// Takes `dir` as its own, and empties it of what an unfinished run left.
+    pub fn new(dir: PathBuf) -> Result<Self> {
+        if dir.exists() {
+            fs::remove_dir_all(&dir)?;
+        }
+        fs::create_dir_all(&dir)?;
+        Ok(Self(dir.canonicalize()?))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// Gives the path of the suite.
+    fn write(&self, name: &str, side: &Side) -> Result<String> {
+        let dir = self.0.join(name);
+        fs::create_dir_all(&dir)?;
+        fs::write(dir.join("twinbench.toml"), &side.suite)?;
+        if !side.schema.is_empty() {
+            fs::write(dir.join("schema.sql"), &side.schema)?;
+        }
+        Ok(format!("{name}/twinbench.toml"))
+    }
+
+    /// Leaves `NAME.json` and `NAME.log`. A case that could not be measured is an error.
+    fn twinbench(&self, name: &str, args: &[&str]) -> Result<Measured> {
+        let [json, log] = ["json", "log"].map(|ending| self.0.join(format!("{name}.{ending}")));
+        let mut command = Command::new(env!("CARGO_BIN_EXE_twinbench"));
+        command.current_dir(&self.0).args(args);
+        command.args(["--json", "--out", &format!("{name}/out")]);
+        command.stdout(File::create(&json)?).stderr(Stdio::piped());
+        let (mut file, mut child) = (File::create(&log)?, command.spawn()?);
+        let mut seeded = None;
+        for line in BufReader::new(child.stderr.take().ok_or("no pipe")?).lines() {
+            let line = line?;
+            if line.starts_with("block 1:") {
+                seeded.get_or_insert_with(Instant::now);
+            }
+            writeln!(file, "{line}")?;
+        }
+        child.wait()?;
+        let after_seeding = seeded.map(|it| it.elapsed().as_secs_f64());
+        let record: Value = serde_json::from_slice(&fs::read(json)?).unwrap_or_default();
+        let mut cases = record["cases"].as_array().into_iter().flatten();
+        if record["complete"] != true || cases.any(|case| case["status"] != "ok") {
+            return Err(format!("twinbench could not measure; see {}", log.display()).into());
+        }
+        Ok(Measured {
+            record,
+            after_seeding,
+            log: fs::read_to_string(log)?,
         })
     }
 
-    fn write(&self, name: &str, text: &str) -> Result<PathBuf> {
-        let path = self.dir.path().join(name);
-        fs::write(&path, text)?;
-        Ok(path)
+    pub fn gate(&self, [base, candidate]: &[Side; 2], budget: &str) -> Result<Measured> {
+        let base = self.write("base", base)?;
+        let suite = self.write("candidate", candidate)?;
+        let args = [
+            "gate", "--base", &base, "--suite", &suite, "--budget", budget,
+        ];
+        self.twinbench("gate", &args)
     }
 
-    fn twinbench(&self, args: &[&str]) -> Result<Output> {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_twinbench"));
-        command.current_dir(&self.dir).args(args);
-        Ok(command.env_remove("TWINBENCH_OUT").output()?)
-    }
-
-    /// The record that a command printed. A case that could not be measured is an error.
-    fn record(&self, args: &[&str]) -> Result<Value> {
-        let output = self.twinbench(&[args, &["--json"]].concat())?;
-        let record: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
-        let mut cases = record["cases"].as_array().into_iter().flatten();
-        if record["complete"] != true || cases.any(|case| case["status"] != "ok") {
-            let stderr = String::from_utf8_lossy(&output.stderr);
-            return Err(format!("{stderr}{}", record["cases"]).into());
-        }
-        Ok(record)
-    }
-
-    /// Takes the texts of two suites.
-    pub fn gate(&self, base: &str, candidate: &str) -> Result<Value> {
-        self.write("base.toml", base)?;
-        self.write("twinbench.toml", candidate)?;
-        let sides = ["gate", "--suite", "twinbench.toml", "--base", "base.toml"];
-        self.record(&[&sides[..], &["--budget", &self.budget]].concat())
-    }
-
-    pub fn run(&self, suite: &str) -> Result<Value> {
-        self.write("twinbench.toml", suite)?;
-        self.record(&["run", "--suite", "twinbench.toml"])
-    }
-
-    /// Runs a suite twice, and gives what Criterion printed the second time.
-    pub fn criterion(&self, suite: &str) -> Result<String> {
-        self.run(suite)?;
-        let output = self.twinbench(&["run", "--suite", "twinbench.toml"])?;
-        if !output.status.success() {
-            return Err(String::from_utf8_lossy(&output.stderr).into());
-        }
-        Ok(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
-    }
-
-    /// A `[redis]` table whose server loses `percent` of its busy time, `stall_ms` at a time.
-    pub fn slowed_redis(&mut self, percent: u32, stall_ms: u32) -> Result<String> {
-        let library = self.dir.path().join("libpreload.so");
-        let redis = match self.redis.take() {
-            Some(redis) => redis,
-            None => {
-                self.compile_preload()?;
-                self.find_redis()?
-            }
-        };
-        let script = format!(
-            "#!/bin/sh\nSLOW_PERCENT={percent} SLOW_STALL_MS={stall_ms} LD_PRELOAD={} exec {} \"$@\"\n",
-            shlex::try_quote(&library.to_string_lossy())?,
-            shlex::try_quote(self.redis.insert(redis))?,
-        );
-        let name = format!("redis-server-{percent}-{stall_ms}");
-        let wrapper = self.write(&name, &script)?;
-        fs::set_permissions(wrapper, fs::Permissions::from_mode(0o755))?;
-        Ok(format!("[redis]\nbinary = \"./{name}\"\n"))
-    }
-
-    fn compile_preload(&self) -> Result<()> {
-        if !cfg!(target_os = "linux") {
-            return Err("slowing Redis from outside needs Linux".into());
-        }
-        let source = self.write("preload.rs", include_str!("preload.rs"))?;
-        let mut rustc = Command::new("rustc");
-        rustc.args(["--edition=2024", "--crate-type=cdylib", "-O", "--out-dir"]);
-        match rustc.arg(self.dir.path()).arg(source).status()?.success() {
-            true => Ok(()),
-            false => Err("rustc could not compile the preloaded library".into()),
-        }
-    }
-
-    /// The program that twinbench itself would start, wherever it finds or installs one.
-    fn find_redis(&self) -> Result<String> {
-        let suite = "[measure]\nwarm_up = \"10ms\"\ntime = \"50ms\"\nplots = false\n\
-                     [[group]]\nname = \"find\"\nstore = \"redis\"\nops = [\"ping\"]\n";
-        self.write("find.toml", suite)?;
-        let record = self.record(&["run", "--suite", "find.toml", "--provider", "process"])?;
-        let source = record["servers"]["redis"]["source"].as_str();
-        Ok(source.ok_or("the record names no Redis")?.to_owned())
+    /// A second run under the same name is compared with the first by Criterion.
+    pub fn run(&self, name: &str, suite: &str, flags: &[&str]) -> Result<Measured> {
+        let suite = self.write(name, &Side::of(suite))?;
+        self.twinbench(name, &[&["run", "--suite", &suite], flags].concat())
     }
 }

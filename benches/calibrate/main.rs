@@ -1,10 +1,13 @@
 //! Measures how often the gate is right, on real servers whose true difference is known.
 //!
-//! Every finished run is appended to a file, so a calibration can be stopped and resumed.
+//! Each run keeps its suites, records and logs in a folder of its own, and is appended to a file
+//! when it ends, so a calibration can be stopped and resumed.
 
 mod hog;
 mod lab;
+mod run;
 mod situation;
+mod slowed;
 mod table;
 
 use std::fs::{self, OpenOptions};
@@ -15,16 +18,17 @@ use std::time::Instant;
 
 use clap::{Parser, ValueEnum};
 
-use hog::Hog;
 use lab::Lab;
-use situation::{Run, Situation};
+use run::Run;
+use situation::Situation;
+use slowed::SlowedRedis;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo bench --bench calibrate --")]
 struct Args {
-    /// The situations to run [default: all]
+    /// The situations to run [default: all but criterion]
     situations: Vec<Situation>,
     /// Runs of each situation, in place of the number that its requirement speaks of
     #[arg(long)]
@@ -32,11 +36,11 @@ struct Args {
     /// Start no run after this many minutes; 0 only prints the table so far
     #[arg(long)]
     minutes: Option<f64>,
-    /// Each gate's budget. The default is about three cases' share of the gate's own
-    #[arg(long, default_value = "2m")]
-    budget: String,
-    /// The file of finished runs; delete it to start again
-    #[arg(long, default_value = concat!(env!("CARGO_TARGET_TMPDIR"), "/calibrate.jsonl"))]
+    /// Each gate's budget [default: 60s, and 330s for gate-suite]
+    #[arg(long)]
+    budget: Option<String>,
+    /// The folder of the runs. They count towards --runs, so name another to start again
+    #[arg(long, default_value = concat!(env!("CARGO_TARGET_TMPDIR"), "/calibrate"))]
     results: PathBuf,
     /// Passed by Cargo.
     #[arg(long, hide = true)]
@@ -55,18 +59,27 @@ fn main() -> ExitCode {
 
 fn calibrate(args: &Args) -> Result<()> {
     let began = Instant::now();
-    let mut runs = read(&args.results)?;
-    let mut lab = Lab::new(&args.budget)?;
+    let list = args.results.join("runs.jsonl");
+    let mut runs = read(&list)?;
+    let mut redis = None;
+    let mut slowed = |variables: &str| {
+        let ready = match redis.take() {
+            Some(ready) => ready,
+            None => SlowedRedis::new(Lab::new(args.results.join("slowed-redis"))?)?,
+        };
+        redis.insert(ready).table(variables)
+    };
     let has_time = || (args.minutes).is_none_or(|m| began.elapsed().as_secs_f64() < m * 60.0);
     let mut more = || -> Result<()> {
-        while let Some((situation, done)) = next(args, &runs).filter(|_| has_time()) {
-            let hog = (done % 2 == 1).then(Hog::start);
-            let run = situation.run(&mut lab, hog.is_some())?;
-            let line = serde_json::to_string(&run)? + "\n";
-            eprint!("{line}");
-            let mut file = OpenOptions::new();
-            let mut file = file.create(true).append(true).open(&args.results)?;
-            file.write_all(line.as_bytes())?;
+        while let Some((situation, number)) = next(args, &runs).filter(|_| has_time()) {
+            let sides = situation.sides(number, &mut slowed)?;
+            let name = format!("{}-{number}", situation.words().0);
+            let lab = Lab::new(args.results.join(name))?;
+            let budget = args.budget.as_deref().unwrap_or(situation.budget());
+            let run = Run::make((situation, number), &sides, &lab, budget)?;
+            eprintln!("{run}");
+            let mut file = OpenOptions::new().create(true).append(true).open(&list)?;
+            file.write_all((serde_json::to_string(&run)? + "\n").as_bytes())?;
             runs.push(run);
         }
         Ok(())
@@ -77,20 +90,22 @@ fn calibrate(args: &Args) -> Result<()> {
     ended
 }
 
-/// The situation that is least far along, so that a table cut short has some of each, and its runs.
+/// The situation that is least far along, so that a table cut short has some of each, and the
+/// number of its next run.
 fn next(args: &Args, runs: &[Run]) -> Option<(Situation, usize)> {
-    let chosen = match args.situations.as_slice() {
-        [] => Situation::value_variants(),
-        named => named,
-    };
+    let mut chosen = args.situations.clone();
+    if chosen.is_empty() {
+        let all = Situation::value_variants().iter();
+        chosen.extend(all.filter(|it| **it != Situation::Criterion));
+    }
     let progress = chosen.iter().map(|&situation| {
         let done = runs.iter().filter(|run| run.situation == situation).count();
-        (situation, done, args.runs.unwrap_or(situation.runs()))
+        (situation, done, args.runs.unwrap_or(situation.required().2))
     });
     progress
         .filter(|(_, done, wanted)| done < wanted)
         .min_by_key(|(_, done, wanted)| done * 1000 / wanted)
-        .map(|(situation, done, _)| (situation, done))
+        .map(|(situation, done, _)| (situation, done + 1))
 }
 
 fn read(path: &Path) -> Result<Vec<Run>> {

@@ -1,58 +1,62 @@
-//! The situations in which the right answer is known, and one run of each.
+//! The situations in which the right answer is known.
 
-use std::time::Instant;
-
+use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::Result;
-use crate::lab::Lab;
+use crate::lab::Side;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Situation {
-    /// The same suite on both sides: two Redis cases and a MySQL read
+    /// Identical sides: the built-in `gate` suite at a threshold of 3%
+    GateSuite,
+    /// Identical sides: small gates, on Redis and on MySQL with writes in turn
     Identical,
-    /// Criterion's own comparison of two runs of that suite
-    Criterion,
-    /// Redis loses 10% of its busy time, evenly
+    /// Shop: a renamed column
+    RenamedColumn,
+    /// Shop: a reworded query with the same plan
+    RewordedQuery,
+    /// Shop: an index on a table that no case uses
+    UnusedIndex,
+    /// Redis 3% slower, at a threshold of 2%
     Slower,
-    /// Redis loses 100 ms after each second of work
+    /// Redis loses 15% to a timer, busy or idle
+    Timer,
+    /// Redis loses 10% in one stall a second
     Stalls,
+    /// Shop: two more indexes on a written table
+    MoreIndexes,
+    /// Shop: a query that reads 20% more rows
+    MoreRows,
+    /// Shop: a dropped index under 1% of a mix
+    DroppedIndex,
     /// MySQL's commits go from unsynced to synced
     Synced,
     /// MySQL's redo log shrinks to 8 MiB, under unsynced updates
     SmallRedo,
-    /// The same MySQL update on both sides, which is measured in stretches
-    IdenticalWrites,
+    /// Identical sides, by Criterion's own comparison of two runs
+    Criterion,
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Run {
-    pub situation: Situation,
-    pub beside_hog: bool,
-    pub seconds: f64,
-    pub cases: Vec<Case>,
-    /// The time ratio of two long runs, one for each side, made after the gate.
-    pub long_ratio: Option<f64>,
+/// What makes a run right.
+#[derive(Clone, Copy)]
+pub enum Expected {
+    /// No case regresses.
+    Pass,
+    /// The same, and without the hog all cases but one are decided in this many seconds.
+    PassDecided(f64),
+    /// Some case regresses.
+    Fail,
+    /// The one case regresses, by as much as in long runs or by a size marked as a lower bound.
+    FailBySize,
+    /// Only this case regresses, in [`SHOP_SECONDS`], and its reason has all of these words.
+    Blame(&'static str, &'static [&'static str]),
 }
 
-#[derive(Default, Serialize, Deserialize)]
-pub struct Case {
-    pub id: String,
-    pub verdict: String,
-    pub ratio: Option<Ratio>,
-    pub blocks: usize,
-}
+pub const SHOP_SECONDS: f64 = 60.0;
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Ratio {
-    pub estimate: f64,
-    pub low: f64,
-    pub high: f64,
-}
-
-/// Deep pipelines keep Redis busy, so that a share of its busy time is that share of the clock.
+/// Deep pipelines keep Redis busy, so that a share of its CPU time is that share of the clock.
 const BUSY_REDIS: &str = r#"
 [[group]]
 name = "redis"
@@ -63,107 +67,120 @@ clients = 8
 keys = 10_000
 "#;
 
-const UNSYNCED: &str =
-    "[mysql]\nargs = [\"--innodb-flush-log-at-trx-commit=0\", \"--sync-binlog=0\"]\n";
-const SYNCED: &str =
-    "[mysql]\nargs = [\"--innodb-flush-log-at-trx-commit=1\", \"--sync-binlog=1\"]\n";
-/// Unsynced, since commits that wait for the disk may be too slow to fill even a small log.
-const SMALL_REDO: &str = "[mysql]\nargs = [\"--innodb-flush-log-at-trx-commit=0\", \
-                          \"--sync-binlog=0\", \"--innodb-redo-log-capacity=8M\"]\n";
+const UNSYNCED: &str = "--innodb-flush-log-at-trx-commit=0 --sync-binlog=0";
+const SYNCED: &str = "--innodb-flush-log-at-trx-commit=1 --sync-binlog=1";
+const READ: &str = "oltp_point_select";
+const WRITE: &str = "oltp_update_non_index";
 
-/// As in the built-in suites.
-const SHORT: &str = "[measure]\nwarm_up = \"500ms\"\ntime = \"1.5s\"\nplots = false\n";
-const LONG: &str = "[measure]\nwarm_up = \"3s\"\ntime = \"20s\"\nplots = false\n";
+fn mysql(args: &str, ops: &[&str]) -> Side {
+    let args = Vec::from_iter(args.split_whitespace());
+    Side::of(&format!(
+        "[mysql]\nargs = {args:?}\n[[group]]\nname = \"mysql\"\nstore = \"mysql\"\n\
+         ops = {ops:?}\nclients = 4\ntables = 1\nrows = 20_000\n"
+    ))
+}
 
-fn mysql(name: &str, op: &str) -> String {
-    format!(
-        "[[group]]\nname = \"{name}\"\nstore = \"mysql\"\nops = [\"{op}\"]\n\
-         clients = 4\ntables = 1\nrows = 20_000\n"
-    )
+/// Replaces `old` wherever it stands in a side's files.
+fn edited(side: &Side, old: &str, new: &str) -> Result<Side> {
+    let [suite, schema] = [&side.suite, &side.schema].map(|text| text.replace(old, new));
+    let changed = Some(Side { suite, schema }).filter(|it| it != side);
+    Ok(changed.ok_or(format!("the suite no longer has {old:?}"))?)
+}
+
+fn shop(old: &str, new: &str) -> Result<[Side; 2]> {
+    let base = Side {
+        suite: include_str!("../../examples/shop/twinbench.toml").to_owned(),
+        schema: include_str!("../../examples/shop/schema.sql").to_owned(),
+    };
+    let candidate = edited(&base, old, new)?;
+    Ok([base, candidate])
 }
 
 impl Situation {
-    /// How many runs its requirement speaks of.
-    pub fn runs(self) -> usize {
+    /// Its name on the command line, and its description.
+    pub fn words(self) -> (String, String) {
+        let value = self.to_possible_value().expect("none is skipped");
+        let help = value.get_help().map(ToString::to_string);
+        (value.get_name().to_owned(), help.unwrap_or_default())
+    }
+
+    /// What is expected, in at least how many of how many runs.
+    pub fn required(self) -> (Expected, usize, usize) {
         match self {
-            Self::Identical | Self::Slower => 20,
-            Self::Criterion => 8,
-            Self::Stalls => 5,
-            Self::Synced | Self::SmallRedo | Self::IdenticalWrites => 3,
+            Self::GateSuite => (Expected::PassDecided(360.0), 4, 4),
+            Self::Identical => (Expected::Pass, 20, 20),
+            Self::RenamedColumn | Self::RewordedQuery | Self::UnusedIndex => (Expected::Pass, 3, 3),
+            Self::Slower => (Expected::Fail, 8, 10),
+            Self::Timer => (Expected::Fail, 5, 5),
+            Self::Stalls => (Expected::Fail, 9, 10),
+            Self::MoreIndexes => (Expected::Blame("shop/checkout", &["redo log"]), 5, 5),
+            Self::MoreRows => {
+                let reason = &["60 rows in place of 50"];
+                (Expected::Blame("shop/category_page", reason), 5, 5)
+            }
+            Self::DroppedIndex => {
+                let reason = &["sign_in", "rows", "no longer uses the index by_email"];
+                (Expected::Blame("shop/browse", reason), 5, 5)
+            }
+            Self::Synced | Self::SmallRedo => (Expected::FailBySize, 3, 3),
+            Self::Criterion => (Expected::Pass, 0, 8),
         }
     }
 
-    pub fn run(self, lab: &mut Lab, beside_hog: bool) -> Result<Run> {
-        let read = mysql("read", "oltp_point_select");
-        let write = mysql("write", "oltp_update_non_index");
-        // Each side's servers, then the groups of both.
-        let (sides, groups) = match self {
-            Self::Identical | Self::Criterion => (Default::default(), read + BUSY_REDIS),
-            Self::Slower | Self::Stalls => {
-                let stall_ms = if self == Self::Stalls { 100 } else { 0 };
-                let sides = [lab.slowed_redis(0, 0)?, lab.slowed_redis(10, stall_ms)?];
-                (sides, BUSY_REDIS.to_owned())
+    /// A gate ends the block in hand after its budget, so that of the whole suite leaves time for one.
+    pub fn budget(self) -> &'static str {
+        match self {
+            Self::GateSuite => "330s",
+            _ => "60s",
+        }
+    }
+
+    /// The base and the candidate of the run `number`, from 1. `slowed` gives a `[redis]` table.
+    pub fn sides(
+        self,
+        number: usize,
+        slowed: &mut dyn FnMut(&str) -> Result<String>,
+    ) -> Result<[Side; 2]> {
+        let twice = |side: Side| Ok([side.clone(), side]);
+        // The base has the library too, so that only the slowdown differs.
+        let mut redis = |threshold: &str, variables: &str| {
+            let side = |table| Side::of(&format!("threshold = {threshold:?}\n{table}{BUSY_REDIS}"));
+            Ok([slowed("SLOW_PERCENT=0")?, slowed(variables)?].map(side))
+        };
+        match self {
+            Self::GateSuite => {
+                let suite = Side::of(include_str!("../suites/gate.toml"));
+                twice(edited(&suite, "threshold = \"5%\"", "threshold = \"3%\"")?)
             }
-            Self::Synced => ([UNSYNCED, SYNCED].map(String::from), read + &write),
-            Self::SmallRedo => ([UNSYNCED, SMALL_REDO].map(String::from), write),
-            Self::IdenticalWrites => (Default::default(), write),
-        };
-        let [base, candidate] = sides.map(|servers| servers + &groups);
-        let began = Instant::now();
-        let cases = match self {
-            Self::Criterion => criterion_verdicts(&lab.criterion(&format!("{SHORT}{base}"))?)?,
-            _ => gate_verdicts(&lab.gate(&base, &candidate)?),
-        };
-        let seconds = began.elapsed().as_secs_f64();
-        let long = |suite: &str| -> Result<f64> {
-            let record = lab.run(&format!("{LONG}{suite}"))?;
-            let throughput = record["cases"][0]["throughput"]["estimate"].as_f64();
-            Ok(throughput.ok_or("a long run has no throughput")?)
-        };
-        let long_ratio = match self {
-            Self::SmallRedo => Some(long(&base)? / long(&candidate)?),
-            _ => None,
-        };
-        Ok(Run {
-            situation: self,
-            beside_hog,
-            seconds,
-            cases,
-            long_ratio,
-        })
+            // Two runs each, so that each store also meets the hog.
+            Self::Identical if number.div_ceil(2) % 2 == 1 => twice(mysql("", &[READ, WRITE])),
+            Self::Identical => twice(Side::of(BUSY_REDIS)),
+            Self::Criterion => twice(Side::of(&(mysql("", &[READ]).suite + BUSY_REDIS))),
+            Self::RenamedColumn => shop("title", "display_title"),
+            Self::RewordedQuery => shop(
+                "FROM orders o JOIN order_items i ON i.order_id = o.id\nWHERE o.customer_id",
+                "FROM order_items AS i, orders AS o\nWHERE o.id = i.order_id AND o.customer_id",
+            ),
+            Self::UnusedIndex => shop(
+                "stars TINYINT NOT NULL",
+                "stars TINYINT NOT NULL, KEY by_product (product_id)",
+            ),
+            Self::Slower => redis("2%", "SLOW_PERCENT=3"),
+            Self::Timer => redis("5%", "SLOW_TIMER_MS=15"),
+            Self::Stalls => redis("5%", "SLOW_PERCENT=10 SLOW_STALL_MS=100"),
+            Self::MoreIndexes => shop(
+                "PRIMARY KEY (order_id, line)",
+                "PRIMARY KEY (order_id, line), KEY by_product (product_id), \
+                 KEY by_price (price_cents)",
+            ),
+            Self::MoreRows => shop("LIMIT 50", "LIMIT 60"),
+            Self::DroppedIndex => shop(",\n    UNIQUE KEY by_email (email)", ""),
+            Self::Synced => Ok([UNSYNCED, SYNCED].map(|args| mysql(args, &[WRITE]))),
+            // Unsynced, since commits that wait for the disk may be too slow to fill even a small log.
+            Self::SmallRedo => {
+                let small = format!("{UNSYNCED} --innodb-redo-log-capacity=8M");
+                Ok([UNSYNCED, &small].map(|args| mysql(args, &[WRITE])))
+            }
+        }
     }
-}
-
-fn gate_verdicts(record: &Value) -> Vec<Case> {
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let case = |case: &Value| Case {
-        id: text(&case["id"]),
-        verdict: text(&case["verdict"]),
-        ratio: Ratio::deserialize(&case["time_ratio"]).ok(),
-        blocks: case["gate"]["block_ratios"].as_array().map_or(0, Vec::len),
-    };
-    let cases = record["cases"].as_array().into_iter().flatten();
-    cases.map(case).collect()
-}
-
-/// Criterion keeps its verdicts nowhere but in what it prints.
-fn criterion_verdicts(printed: &str) -> Result<Vec<Case>> {
-    let sentences = [
-        ("Performance has regressed", "regressed"),
-        ("Performance has improved", "improved"),
-        ("No change in performance", "unchanged"),
-        ("Change within noise threshold", "unchanged"),
-    ];
-    let case = |line: &str| {
-        let (_, verdict) = sentences.iter().find(|(words, _)| line.contains(words))?;
-        Some(Case {
-            verdict: (*verdict).to_owned(),
-            ..Case::default()
-        })
-    };
-    let cases: Vec<_> = printed.lines().filter_map(case).collect();
-    if cases.is_empty() {
-        return Err(format!("Criterion compared nothing:\n{printed}").into());
-    }
-    Ok(cases)
 }
