@@ -8,7 +8,7 @@ use super::measurement::solo_order;
 use super::protocol::{Listed, Settings};
 use crate::base::secret;
 use crate::base::text::digest;
-use crate::model::{Action, Body, Case, Piece, Script, ServerSpec, Source, record};
+use crate::model::{Action, Body, Case, Script, ServerSpec, Source, record};
 
 /// A larger program is told from another by its size, which is quicker than reading it.
 const DIGEST_LIMIT: u64 = 1 << 20;
@@ -95,21 +95,10 @@ fn of_work(case: &Case) -> Settings {
 }
 
 fn statements(script: &Script) -> String {
-    let piece = |piece: &Piece| match piece {
-        Piece::Text(text) => text.clone(),
-        Piece::Key => "${key}".to_owned(),
-        Piece::OtherKey => "${other_key}".to_owned(),
-        Piece::Int { low, high } => format!("${{int:{low}-{high}}}"),
-        Piece::Payload => "${payload}".to_owned(),
-        Piece::Prefix => "${prefix}".to_owned(),
-    };
     let mut lines = Vec::new();
     if script.transaction {
         lines.push("(one transaction)".to_owned());
     }
-    for step in &script.steps {
-        let words = step.words.iter().map(|w| w.iter().map(piece).collect());
-        lines.push(words.collect::<Vec<String>>().join(" "));
-    }
+    lines.extend(script.steps.iter().map(ToString::to_string));
     lines.join("\n")
 }

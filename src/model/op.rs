@@ -1,5 +1,7 @@
 //! An operation as data: a weighted mix of built-in operations and users' scripts, or a closure.
 
+use std::fmt::{self, Display, Formatter};
+
 use super::Distribution;
 
 #[derive(Clone, Debug)]
@@ -46,6 +48,22 @@ pub(crate) struct Step {
     /// A Redis command's arguments, one template each. An SQL statement is a single template.
     pub words: Vec<Template>,
     pub expect: Expect,
+}
+
+/// As a suite spells it, but for quotes.
+impl Display for Step {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let piece = |piece: &Piece| match piece {
+            Piece::Text(text) => text.clone(),
+            Piece::Key => "${key}".to_owned(),
+            Piece::OtherKey => "${other_key}".to_owned(),
+            Piece::Int { low, high } => format!("${{int:{low}-{high}}}"),
+            Piece::Payload => "${payload}".to_owned(),
+            Piece::Prefix => "${prefix}".to_owned(),
+        };
+        let words = self.words.iter().map(|it| it.iter().map(piece).collect());
+        f.write_str(&words.collect::<Vec<String>>().join(" "))
+    }
 }
 
 pub(crate) type Template = Vec<Piece>;

@@ -62,6 +62,14 @@ impl Server {
         }
     }
 
+    /// `text` with `${prefix}` for the prefix, which differs between the sides of a gate.
+    pub fn hide_prefix(&self, text: &str) -> String {
+        match self.prefix() {
+            "" => text.to_owned(),
+            prefix => text.replace(prefix, "${prefix}"),
+        }
+    }
+
     pub fn cpu_clock(&self) -> Option<CpuClock> {
         let Ownership::Throwaway(running) = &self.ownership else {
             return None;

@@ -16,6 +16,8 @@ pub(crate) struct Counter {
     pub name: &'static str,
     /// As prose spells it, such as "rows examined".
     pub title: &'static str,
+    /// What an operation does, with `#` for the figure: "reads # row(s)".
+    pub phrase: &'static str,
     pub is_bytes: bool,
     /// Whether it is a level, such as memory held, which is not divided among the operations.
     pub is_level: bool,
@@ -24,20 +26,21 @@ pub(crate) struct Counter {
 }
 
 impl Counter {
-    pub(super) const fn count(name: &'static str, title: &'static str, floor: f64) -> Self {
+    pub(super) const fn count([name, title, phrase]: [&'static str; 3], floor: f64) -> Self {
         Self {
             name,
             title,
+            phrase,
             is_bytes: false,
             is_level: false,
             floor,
         }
     }
 
-    pub(super) const fn bytes(name: &'static str, title: &'static str, floor: f64) -> Self {
+    pub(super) const fn bytes(words: [&'static str; 3], floor: f64) -> Self {
         Self {
             is_bytes: true,
-            ..Self::count(name, title, floor)
+            ..Self::count(words, floor)
         }
     }
 

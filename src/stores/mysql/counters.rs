@@ -12,18 +12,19 @@ use crate::servers::Server;
 use crate::stores::counter::{Reading, leave_room};
 use crate::stores::{Counter, CounterReader};
 
+#[rustfmt::skip]
 pub(super) const COUNTERS: &[Counter] = &[
-    Counter::count("rows_examined", "rows examined", 1.0),
+    Counter::count(["rows_examined", "rows examined", "reads # row(s)"], 1.0),
     // Changing one row writes more than this.
-    Counter::bytes("redo_bytes", "redo log", 128.0),
+    Counter::bytes(["redo_bytes", "redo log", "writes # of redo log"], 128.0),
     // The log is also synced on a timer, whatever the commits ask for.
-    Counter::count("syncs", "syncs", 0.1),
-    Counter::count("temporary_tables", "temporary tables", 0.1),
-    Counter::count("sorts", "sorts", 0.1),
+    Counter::count(["syncs", "syncs", "makes # sync(s)"], 0.1),
+    Counter::count(["temporary_tables", "temporary tables", "makes # temporary table(s)"], 0.1),
+    Counter::count(["sorts", "sorts", "does # sort(s)"], 0.1),
     // A look-up by key costs one page more or less with the shape of the tree.
-    Counter::count("pages_read", "pages read", 12.0),
+    Counter::count(["pages_read", "pages read", "reads # page(s)"], 12.0),
     // Each result carries its columns' names, and renaming some is no regression.
-    Counter::bytes("bytes_sent", "bytes sent", 2048.0),
+    Counter::bytes(["bytes_sent", "bytes sent", "sends #"], 2048.0),
 ];
 
 /// Counters of the storage engine, each the first of these variables that the server has. MariaDB

@@ -51,6 +51,7 @@ use crate::model::{
 };
 use crate::servers::Server;
 use fixture::TableFixture;
+use operation::Operation;
 
 /// Prepared statements, one a round trip.
 pub(crate) const PREPARED: DriverKind = DriverKind("prepared");
@@ -148,6 +149,14 @@ impl Adapter for Mysql {
     }
 }
 
+fn operation(member: &Member, server: &Server, data: &TableFixture) -> Result<Operation> {
+    match &member.action {
+        Action::Script(script) => Ok(script::operation(script, server.prefix())),
+        Action::Builtin(builtin) => builtins::operation(builtin.name, &data.key_value_name())
+            .ok_or_else(|| Error::usage(format_args!("MySQL has no op {}", builtin.name))),
+    }
+}
+
 fn connect(
     case: &Case,
 
@@ -155,22 +164,9 @@ fn connect(
     data: &TableFixture,
     seed: u64,
 ) -> Result<Vec<Box<dyn Driver>>> {
-    let operation = |member: &Member| {
-        let operation = match &member.action {
-            Action::Script(script) => script::operation(script, server.prefix()),
-            Action::Builtin(builtin) => {
-                builtins::operation(builtin.name, &data.key_value_name())
-                    .ok_or_else(|| Error::usage(format_args!("MySQL has no op {}", builtin.name)))?
-            }
-        };
-        Ok((member.weight, operation))
-    };
-    let mix = case
-        .op
-        .members()
-        .iter()
-        .map(operation)
-        .collect::<Result<_>>()?;
+    let weighed = |member: &Member| Ok((member.weight, operation(member, server, data)?));
+    let mix = case.op.members().iter().map(weighed);
+    let mix = mix.collect::<Result<_>>()?;
     let rows = case.keys.unwrap_or(1);
     let mut plan = Plan::new(mix, &data.numbered_names(), rows);
     plan.payload = case.payload.unwrap_or(0) as usize;

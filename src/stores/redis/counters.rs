@@ -7,13 +7,14 @@ use crate::servers::Server;
 use crate::stores::counter::{Reading, leave_room};
 use crate::stores::{Counter, CounterReader};
 
+#[rustfmt::skip]
 pub(super) const COUNTERS: &[Counter] = &[
-    Counter::count("commands", "commands", 1.0),
+    Counter::count(["commands", "commands", "runs # command(s)"], 1.0),
     // Each command carries its key's name, and a longer name is no regression.
-    Counter::bytes("bytes", "bytes in and out", 512.0),
-    Counter::count("evictions", "evictions", 0.05),
+    Counter::bytes(["bytes", "bytes in and out", "moves # in and out"], 512.0),
+    Counter::count(["evictions", "evictions", "evicts # key(s)"], 0.05),
     // The server also allocates a little for itself as it meets new commands.
-    Counter::bytes("memory_bytes", "memory held", 2.0 * 1024.0 * 1024.0).level(),
+    Counter::bytes(["memory_bytes", "memory held", "holds # of memory"], 2_097_152.0).level(),
 ];
 
 /// Memory that holds no data, besides the clients' buffers.
