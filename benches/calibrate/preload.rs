@@ -61,12 +61,11 @@ fn spin(start: Duration, length: Duration) {
 }
 
 /// Runs the timer if it is due, and gives the milliseconds until it is due again. Like Redis's own
-/// timers, it does not make up for ticks that it missed.
+/// timers, it counts from when it ended, and does not make up for ticks that it missed.
 fn run_timer() -> c_int {
-    let now = Instant::now();
-    if now >= TIMER_DUE.get() {
-        TIMER_DUE.set(now + TIMER_PERIOD);
+    if Instant::now() >= TIMER_DUE.get() {
         spin(cpu_time(), *TIMER);
+        TIMER_DUE.set(Instant::now() + TIMER_PERIOD.saturating_sub(*TIMER));
     }
     let left = TIMER_DUE.get().saturating_duration_since(Instant::now());
     left.as_micros().div_ceil(1000) as c_int

@@ -113,7 +113,10 @@ impl Situation {
             Self::Slower => (Expected::Fail, 8, 10),
             Self::Timer => (Expected::Fail, 5, 5),
             Self::Stalls => (Expected::Fail, 9, 10),
-            Self::MoreIndexes => (Expected::Blame("shop/checkout", &["redo log"]), 5, 5),
+            Self::MoreIndexes => {
+                let reason = &["now maintains", "by_price", "by_product"];
+                (Expected::Blame("shop/checkout", reason), 5, 5)
+            }
             Self::MoreRows => {
                 let reason = &["60 rows in place of 50"];
                 (Expected::Blame("shop/category_page", reason), 5, 5)
