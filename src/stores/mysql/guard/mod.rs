@@ -104,10 +104,12 @@ pub(crate) fn protect(
 /// Whether the text of every statement shows that it changes no data, whoever owns it. A stored
 /// function that one calls still may.
 pub(super) fn only_reads(script: &Script) -> bool {
-    script::samples(script, "").iter().all(|sql| {
-        let effect = Guard { prefix: "" }.text(sql.as_bytes());
-        effect.is_ok_and(|effect| effect < Effect::Writes)
-    })
+    (script::samples(script, "").iter()).all(|sql| changes_nothing(sql))
+}
+
+pub(super) fn changes_nothing(sql: &str) -> bool {
+    let effect = Guard { prefix: "" }.text(sql.as_bytes());
+    effect.is_ok_and(|effect| effect < Effect::Writes)
 }
 
 fn applies(spec: &ServerSpec) -> bool {
