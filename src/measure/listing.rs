@@ -1,6 +1,6 @@
 //! Puts what is under test in a case into words, so that the gate can say how two sides differ.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::Path;
 
@@ -18,12 +18,16 @@ pub(super) fn list(cases: &[Case], declared: &[Case], root: Option<&Path>) -> Ve
     let declared: HashMap<_, _> = declared.iter().map(|case| (&case.id, case)).collect();
     let mut numbers = HashMap::new();
     let mut servers = HashMap::new();
-    let mut listed = Vec::new();
+    let (mut listed, mut groups) = (Vec::new(), HashSet::new());
     for case in cases {
+        // Only a group's first case carries its script.
+        let setup = case.setup.as_ref().filter(|_| groups.insert(&case.group));
+        let setup = setup.map(|it| (setup_key(&case.group), secret::scrub(&it.outline())));
         let [settings, declared] = [case, declared.get(&case.id).unwrap_or(&case)].map(|case| {
             let server = servers.entry(case.server().clone());
             let mut settings = server.or_insert_with_key(|s| of_server(s, root)).clone();
             settings.extend(of_work(case));
+            settings.extend(setup.clone());
             settings
         });
         let next = numbers.len();
@@ -42,6 +46,10 @@ pub(super) fn list(cases: &[Case], declared: &[Case], root: Option<&Path>) -> Ve
         });
     }
     listed
+}
+
+pub(super) fn setup_key(group: &str) -> String {
+    format!("{group}: setup")
 }
 
 fn of_server(spec: &ServerSpec, root: Option<&Path>) -> Settings {
@@ -80,9 +88,6 @@ fn of_work(case: &Case) -> Settings {
     settings.insert(format!("{group}: threads"), case.threads.to_string());
     let threshold = format!("{:.1}%", case.threshold * 100.0);
     settings.insert(format!("{group}: threshold"), threshold);
-    if let Some(setup) = &case.setup {
-        settings.insert(format!("{group}: setup"), secret::scrub(&setup.outline()));
-    }
     if let Body::Mix(members) = &case.op.body {
         for member in members {
             if let Action::Script(script) = &member.action {

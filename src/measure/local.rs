@@ -132,6 +132,7 @@ impl LocalSide {
 
     fn prepare(&mut self, ids: &[String], provider: Option<Provider>) -> Result<Prepared> {
         let cases: Vec<Case> = ids.iter().map(|id| self.case(id)).collect::<Result<_>>()?;
+        cases.iter().try_for_each(suite::check_memory)?;
         let first = cases.first().ok_or(Error::failed("no case to prepare"))?;
         let mut targets = self.pool(provider).start(&first.targets)?;
         let mut prepared = Prepared {

@@ -42,6 +42,11 @@ pub(crate) struct Case {
 }
 
 impl Case {
+    /// Rough bytes that a key or a request needs apart from its payload.
+    pub const OVERHEAD: u64 = 64;
+    /// Rough bytes of a sysbench row with its index entry.
+    const ROW: u64 = 250;
+
     /// One client that sends `op` as fast as it is answered, and draws no keys.
     pub fn new(group: &str, op: Op, driver: DriverKind, targets: Vec<ServerSpec>) -> Self {
         Self {
@@ -76,6 +81,16 @@ impl Case {
 
     pub fn store(&self) -> Store {
         self.server().store
+    }
+
+    /// Roughly how large the data is that twinbench loads. Only a set-up script knows its own.
+    pub fn data_bytes(&self) -> u64 {
+        let each = match u64::from(self.tables) {
+            0 if self.setup.is_some() => 0,
+            0 => self.payload.unwrap_or(0) + Self::OVERHEAD,
+            tables => tables * Self::ROW,
+        };
+        self.keys.unwrap_or(0).saturating_mul(each)
     }
 
     /// The work asked for: operation, axes, data size, distribution and mix weights. Statements,

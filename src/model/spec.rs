@@ -20,7 +20,7 @@ pub(crate) struct ServerSpec {
     pub timeout: Duration,
     /// Whether the server at a `url` may be changed freely.
     pub disposable: bool,
-    /// The digest of the set-up script that it is for. What a script makes or sets on a throwaway
+    /// The digest and the `${keys}` of its set-up script. What a script makes or sets on a throwaway
     /// server thus reaches no case that has another script, or none.
     pub data: Option<String>,
 }

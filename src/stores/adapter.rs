@@ -5,7 +5,8 @@ use super::{Counter, CounterReader};
 use crate::base::error::Result;
 use crate::load::Workload;
 use crate::model::{
-    Builtin, Case, DriverKind, Endpoint, Inspection, Script, ServerSpec, SetupScript, Template,
+    Builtin, Case, DriverKind, Endpoint, Inspection, Script, ServerSpec, SetupScript, Survey,
+    Template,
 };
 use crate::servers::{Backend, Server};
 
@@ -30,7 +31,7 @@ pub(crate) trait Adapter: Backend {
     fn only_reads(&self, script: &Script) -> bool;
 
     /// Refuses a set-up script that cannot be loaded, or that could harm the user's own server.
-    fn check_setup(&self, setup: &SetupScript, spec: &ServerSpec) -> Result<(), String>;
+    fn check_setup(&self, setup: &SetupScript, spec: &ServerSpec) -> Result<Survey, String>;
 
     /// Refuses an operation that cannot run, or that could harm the user's own server.
     fn check_op(&self, case: &Case) -> Result<(), String>;

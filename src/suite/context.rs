@@ -73,6 +73,8 @@ impl<'a> Reader<'a> {
         let mut spec = self.servers[store as usize].clone();
         servers::adjust(&mut spec, table)?;
         if let Some((_, source)) = self.options.sources.iter().find(|(it, _)| *it == store) {
+            // What the suite says of its own `url` is not true of another server.
+            spec.disposable &= !matches!(spec.source, Source::Url(_)) || spec.source == *source;
             spec.source = source.clone();
         }
         if let Source::Url(endpoint) = &mut spec.source {

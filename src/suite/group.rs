@@ -63,9 +63,16 @@ pub(super) fn cases<'a>(
 ) -> Result<Vec<Case>> {
     let is_list = |axis: &Axis| table.get(axis.name()).is_some_and(Node::is_list);
     let setup = table.read("setup", Node::setup)?.or(setup);
-    let mut server = reader.server(store, table)?;
-    server.data = setup.as_ref().map(|it| it.digest.clone());
+    let server = reader.server(store, table)?;
     let adapter = stores::adapter(store);
+    let survey = |setup: SetupScript| match setup.is_blank {
+        true => Err(format!("the set-up script {} is empty", setup.name)),
+        false => (adapter.check_setup(&setup, &server)).map(|survey| setup.with_survey(survey)),
+    };
+    let setup = setup.map(survey).transpose().map_err(|why| {
+        let node = table.get("setup");
+        node.map_or(table.error(&why), |it| it.error(&why))
+    })?;
     let group = Group {
         adapter,
         name,
@@ -76,17 +83,6 @@ pub(super) fn cases<'a>(
         lists: Axis::ALL.into_iter().filter(is_list).collect(),
     };
 
-    if let Some(setup) = &group.setup {
-        let refuse = |why| {
-            table
-                .get("setup")
-                .map_or(table.error(&why), |it| it.error(&why))
-        };
-        if setup.is_blank {
-            return Err(refuse(format!("the set-up script {} is empty", setup.name)));
-        }
-        adapter.check_setup(setup, &group.server).map_err(refuse)?;
-    }
     let setting = Setting {
         store,
         has_setup: group.setup.is_some(),
@@ -267,12 +263,21 @@ impl Group<'_, '_> {
             judged: self.judging.thresholds(),
             time: table.read("time", Node::duration)?,
             min_operations: count("operations", limits::OPERATIONS)?,
-            targets: vec![self.server.clone()],
+            targets: vec![self.server(keys)],
             variant: Vec::new(),
         };
         let checked = limits::check(&case, found.needs.values).and(self.adapter.check_op(&case));
         checked.map_err(|why| table.error(why))?;
         Ok(case)
+    }
+
+    /// Cases share a server only if their script makes the same data.
+    fn server(&self, keys: Option<u64>) -> ServerSpec {
+        let data = |it: &SetupScript| format!("{} {:?}", it.digest, keys.filter(|_| it.uses_keys));
+        ServerSpec {
+            data: self.setup.as_ref().map(data),
+            ..self.server.clone()
+        }
     }
 
     /// The number of keys, shrunk until their values fit the budget.

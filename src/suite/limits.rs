@@ -1,14 +1,17 @@
 //! Bounds well above real use, which catch a slipped digit before it fills a machine.
 
 use std::ops::RangeInclusive;
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use crate::base::error::{Error, Result};
+use crate::base::machine;
 use crate::base::units::Bytes;
-use crate::model::Case;
+use crate::model::{Case, Source};
 use crate::stores;
 
 pub(super) const SUITE_BYTES: u64 = 1 << 20;
-/// A set-up script or a server's option file.
+/// A server's option file.
 pub(super) const FILE_BYTES: u64 = 64 << 20;
 /// Those files together, counted once for each case that uses them.
 pub(super) const HELD_BYTES: u64 = 1 << 30;
@@ -41,27 +44,18 @@ pub(super) const BLOCKS: RangeInclusive<u64> = 2..=1000;
 pub(super) const MEMORY: u64 = 1 << 40;
 const IN_FLIGHT: u64 = 16 << 30;
 
-/// Rough bytes that a key or a request needs apart from its payload.
-const OVERHEAD: u64 = 64;
-/// Rough bytes of a sysbench row with its index entry.
-const ROW: u64 = 250;
-
 /// Refuses a case that needs too much room. Each of its operations moves `values` payloads.
 pub(super) fn check(case: &Case, values: u32) -> Result<(), String> {
-    let product = |factors: [u64; 2]| factors[0].saturating_mul(factors[1]);
-    let payload = case.payload.unwrap_or(0);
-    let keys = case.keys.unwrap_or(0);
-    let (data, factors) = match u64::from(case.tables) {
-        // How large a set-up script's data is, only the script knows.
-        0 if case.setup.is_some() => (0, ""),
-        0 => (product([keys, payload + OVERHEAD]), "keys × payload"),
-        tables => (product([keys, tables * ROW]), "tables × rows"),
+    let factors = match case.tables {
+        0 => "keys × payload",
+        _ => "tables × rows",
     };
     let profile = stores::adapter(case.store()).profile();
     let requests = u64::from(case.clients) * u64::from(case.depth);
-    let in_flight = product([requests, payload * u64::from(values) + OVERHEAD]);
+    let in_flight =
+        requests.saturating_mul(case.payload.unwrap_or(0) * u64::from(values) + Case::OVERHEAD);
     let needs = [
-        (data, profile.capacity, profile.medium, factors),
+        (case.data_bytes(), profile.capacity, profile.medium, factors),
         (in_flight, IN_FLIGHT, "buffers", "clients × depth × payload"),
     ];
     match needs.into_iter().find(|(need, limit, ..)| need > limit) {
@@ -72,5 +66,24 @@ pub(super) fn check(case: &Case, values: u32) -> Result<(), String> {
             Bytes(need),
             Bytes(limit)
         )),
+    }
+}
+
+/// Refuses a case whose throwaway server would need more memory than this machine has. It is for
+/// the cases that are about to run, so that a suite may have others for a larger machine.
+pub(crate) fn check_memory(case: &Case) -> Result<()> {
+    let in_memory = stores::adapter(case.store()).profile().medium == "memory";
+    let is_here = !matches!(case.server().source, Source::Url(_));
+    let need = case.data_bytes();
+    static TOTAL: LazyLock<Option<u64>> = LazyLock::new(machine::total_memory);
+    match *TOTAL {
+        Some(memory) if in_memory && is_here && need > memory => Err(Error::usage(format_args!(
+            "{} would need about {} of memory for keys × payload, and this machine has {}; use \
+             fewer `keys`, or give `memory` to shrink them",
+            case.id,
+            Bytes(need),
+            Bytes(memory)
+        ))),
+        _ => Ok(()),
     }
 }

@@ -15,6 +15,7 @@ mod servers;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use limits::check_memory;
 pub(crate) use selection::{Comparison, Suite, Timing};
 
 use std::path::Path;

@@ -183,12 +183,14 @@ impl<'a> Node<'a> {
     pub fn setup(self) -> Result<SetupScript> {
         let name = self.text()?.to_owned();
         let path = self.document.resolve(&name);
-        SetupScript::new(name, Content::File(path.clone())).map_err(|why| {
+        let script = SetupScript::new(name, Content::File(path.clone())).map_err(|why| {
             self.error(format_args!(
                 "the `setup` file {} cannot be read: {why}",
                 path.display()
             ))
-        })
+        })?;
+        let folder = self.document.resolve(".");
+        Ok(SetupScript { folder, ..script })
     }
 
     pub fn flag(self) -> Result<bool> {

@@ -158,6 +158,11 @@ fn timing(node: Option<Node>) -> Result<Timing> {
             "warm_up" => timing.warm_up = entry.duration()?,
             "time" => timing.time = entry.duration()?,
             "samples" => timing.samples = entry.count(limits::SAMPLES)? as usize,
+            "resamples" if entry.count(0..=1).is_ok() => {
+                return Err(entry.error(
+                    "`resamples` must be at least 2: a confidence interval is their spread",
+                ));
+            }
             "resamples" => timing.resamples = entry.count(limits::RESAMPLES)? as usize,
             "plots" => timing.plots = entry.flag()?,
             "compare_blocks" => timing.compare_blocks = entry.count(limits::BLOCKS)? as u32,

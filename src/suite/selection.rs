@@ -33,9 +33,14 @@ impl Suite {
         cases.chain(self.comparisons.iter().map(|it| it.id.as_str()))
     }
 
-    /// Keeps the cases and comparisons whose ids match. It is an error if none does.
+    /// Keeps the cases and comparisons whose ids match. It is an error if none does, or if one of
+    /// them is too large for this machine.
     pub fn select(&mut self, filter: Option<&Regex>) -> Result<()> {
-        let Some(filter) = filter else { return Ok(()) };
+        filter.map_or(Ok(()), |filter| self.filter(filter))?;
+        self.all_cases().try_for_each(super::check_memory)
+    }
+
+    fn filter(&mut self, filter: &Regex) -> Result<()> {
         if !self.ids().any(|id| filter.is_match(id)) {
             let mut groups: Vec<_> = self.ids().filter_map(|id| id.split('/').next()).collect();
             groups.dedup();

@@ -108,6 +108,24 @@ fn keys_shrink_to_the_budget_unless_one_size_was_chosen() {
 }
 
 #[test]
+fn a_case_larger_than_the_machine_is_refused_only_if_it_would_be_loaded_here() {
+    let memory = crate::base::machine::total_memory().unwrap();
+    let select = |options: &Options, filter| {
+        let text = group("redis", "op = 'get'\nkeys = 1\ndepth = [1, 2]");
+        let mut suite = read_with(&text, options).unwrap();
+        // Set here, because a suite's own limit may be below this machine's memory.
+        (suite.cases[1].keys, suite.cases[1].payload) = (Some(memory / 1000), Some(1000));
+        suite.select(Some(&regex::Regex::new(filter).unwrap()))
+    };
+    let error = select(&Options::default(), "get").unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Usage);
+    let text = error.to_string();
+    assert!(text.starts_with("g/get/2 would need") && text.contains("this machine has"));
+    select(&Options::default(), "get/1").unwrap();
+    select(&at(Store::Redis, "redis://127.0.0.1"), "get").unwrap();
+}
+
+#[test]
 fn a_mysql_depth_sweep_uses_the_text_protocol_throughout() {
     let drivers = |depth| {
         each(

@@ -104,6 +104,12 @@ fn a_mistake_outside_a_group_is_named_with_its_line() {
         ("[redis]\nurl = 'redis://127.0.0.1'\nargs = ['--hz', 5]", 3, "never changes"),
         ("[mysql]\nurl = 'redis://127.0.0.1'", 2, "wrong scheme"),
         ("[measure]\nsamples = 3", 2, "at least 10"),
+        ("[measure]\nresamples = 1", 2, "at least 2: a confidence interval"),
+        ("[mysql]\ndisposable = 'yes'", 2, "true or false"),
+        ("judge = ['time', 'p98']", 1, r#"did you mean "p99"?"#),
+        ("judge = []", 1, "empty list"),
+        ("threshold = { tiem = '5%' }", 1, r#"did you mean "time"?"#),
+        ("[threshold]\nwork = 10", 2, "%"),
         ("[measure]\ntime = '3 fortnights'", 2, "not a time"),
         ("[[compare]]\nname = 'c'\nop = 'ping'\nclients = [1, 2]", 1, "one case a side"),
         ("[[compare]]\nname = 'a/b'", 2, "letters, digits"),
@@ -134,6 +140,18 @@ fn a_suite_past_a_limit_is_refused() {
     let long = list("#\n".repeat(1 << 20)).exits(2);
     assert!(long.stderr.contains("limit of 1 MiB"), "{long:?}");
     list(format!("a = {}", "[".repeat(100_000))).exits(2);
+}
+
+#[test]
+fn a_script_past_the_limit_is_refused_without_being_read() {
+    let sandbox = Sandbox::new();
+    let sparse = std::fs::File::create(sandbox.path().join("huge")).unwrap();
+    sparse.set_len((16 << 30) + 1).unwrap();
+    for (name, cause) in [("huge", "limit of 16 GiB"), (".", "not a regular file")] {
+        sandbox.suite(&format!("{GROUP}op = 'get'\nsetup = '{name}'"));
+        let ran = sandbox.run(&["list"]).exits(2);
+        assert!(ran.stderr.contains(cause), "{ran:?}");
+    }
 }
 
 #[test]
@@ -224,5 +242,26 @@ fn a_script_that_could_touch_the_users_data_is_refused_on_their_server() {
         ));
         assert_eq!(ran.stderr.contains("${prefix}"), !fine, "{script}: {ran:?}");
         ran.exits(if fine { 0 } else { 2 });
+    }
+}
+
+#[test]
+fn a_disposable_server_takes_what_another_refuses() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.sql", "DO 1;\nsource b.sql");
+    sandbox.write("b.sql", "\n\nDROP TABLE orders");
+    let suite = "mysql.url = 'mysql://127.0.0.1/d'\n\
+                 [[group]]\nname = 'g'\nstore = 'mysql'\nop = 'ping'\nsetup = 'a.sql'";
+    sandbox.suite(suite);
+    let ran = sandbox.run(&["list"]).exits(2);
+    for part in ["b.sql:3: ", "orders", "disposable = true"] {
+        assert!(ran.stderr.contains(part), "{ran:?}");
+    }
+    sandbox.suite(&format!("mysql.disposable = true\n{suite}"));
+    assert_eq!(sandbox.run(&["list"]).exits(0).stdout, "g/ping\n");
+    // The suite vouches for its own URL, and not for one that a variable puts in its place.
+    for (url, status) in [("mysql://127.0.0.1/d", 0), ("mysql://127.0.0.1/live", 2)] {
+        let mut command = sandbox.twinbench();
+        run(command.arg("list").env("TWINBENCH_MYSQL_URL", url)).exits(status);
     }
 }

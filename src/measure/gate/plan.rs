@@ -6,6 +6,7 @@ use regex::Regex;
 
 use crate::base::error::{Error, Result};
 use crate::base::text::digest;
+use crate::measure::listing::setup_key;
 use crate::measure::protocol::{Listed, Offer, Settings};
 use crate::model::record::{self, Difference, Provider, Verdict};
 
@@ -26,7 +27,12 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    pub fn new(base: Vec<Listed>, candidate: Vec<Listed>, filter: Option<&Regex>) -> Result<Self> {
+    pub fn new(
+        mut base: Vec<Listed>,
+        mut candidate: Vec<Listed>,
+        filter: Option<&Regex>,
+    ) -> Result<Self> {
+        let mut scripts = [take_scripts(&mut base), take_scripts(&mut candidate)];
         let is_selected = |listed: &Listed| filter.is_none_or(|f| f.is_match(&listed.case.id));
         let base = base.into_iter().filter(is_selected).enumerate();
         let mut base: HashMap<_, _> = base.map(|(at, l)| (l.case.id.clone(), (at, l))).collect();
@@ -34,7 +40,7 @@ impl Plan {
             entries: Vec::new(),
             differences: Vec::new(),
         };
-        for new in candidate.into_iter().filter(is_selected) {
+        for mut new in candidate.into_iter().filter(is_selected) {
             let entry = match base.remove(&new.case.id) {
                 None => Entry::Alone(new.into(), Verdict::New),
                 Some((_, old)) if old.case.identity != new.case.identity => {
@@ -45,7 +51,10 @@ impl Plan {
                     });
                     Entry::Alone(new.into(), Verdict::NotComparable)
                 }
-                Some((_, old)) => {
+                Some((_, mut old)) => {
+                    let key = setup_key(&new.case.group);
+                    old.settings.extend(scripts[0].remove_entry(&key));
+                    new.settings.extend(scripts[1].remove_entry(&key));
                     refuse_erasure(&old, &new)?;
                     add_differences(&mut plan.differences, &old.settings, &new.settings);
                     Entry::Pair([old, new].into())
@@ -85,6 +94,16 @@ impl Plan {
         let cases: String = self.entries.iter().map(describe).collect();
         digest(cases)
     }
+}
+
+/// The groups' set-up scripts, whichever cases carry them. Each goes to its group's first pair.
+fn take_scripts(side: &mut [Listed]) -> Settings {
+    let take = |listed: &mut Listed| {
+        let key = setup_key(&listed.case.group);
+        listed.declared.remove(&key);
+        listed.settings.remove_entry(&key)
+    };
+    side.iter_mut().filter_map(take).collect()
 }
 
 /// A variable applies to both sides, and could make the gate compare a server with itself.

@@ -14,6 +14,9 @@ impl Endpoint {
             // By default the crate moves to the socket that the server names, which for a container
             // may be another server's.
             .prefer_socket(false)
+            // The `mysql` client takes the character set's default collation, and the crate another.
+            // With that one, a text could not be compared with a constant column of a dump's view.
+            .init(vec!["SET NAMES utf8mb4"])
             .tcp_connect_timeout(Some(self.timeout))
             .read_timeout(Some(self.timeout))
             .write_timeout(Some(self.timeout));

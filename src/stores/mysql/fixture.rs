@@ -2,7 +2,8 @@
 //!
 //! On a throwaway server, cases that keep a table's rows and sizes as they are share it, and its
 //! name holds its size so that all of a suite's tables can be there at once. Any other case has
-//! tables that are dropped after it. On the user's own server everything is dropped.
+//! tables that are dropped after it. A set-up script's data is never put right; a case that may have
+//! changed it is the server's last. On the user's own server everything is dropped.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -13,9 +14,11 @@ use super::oltp::BULK_ROWS;
 use super::seed::{self, Layout, Loader, Sbtest, Table, quoted};
 use super::setup::Setup;
 use super::{Admin, Oltp};
-use crate::base::cancel;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
+use crate::base::units::Bytes;
+use crate::base::{cancel, machine};
 use crate::load::Fixture;
+use crate::model::record::Provider;
 use crate::model::{Action, Body, Builtin, Case, Dataset, Endpoint};
 use crate::servers::Server;
 
@@ -42,6 +45,7 @@ pub(super) struct TableFixture {
     private: bool,
     key_value: Option<Table>,
     setup: Option<Setup>,
+    data_bytes: u64,
     /// Whether a script or closure may change data in ways that we know nothing of.
     unknown_writes: bool,
     writes: bool,
@@ -52,7 +56,7 @@ pub(super) struct TableFixture {
 }
 
 impl TableFixture {
-    pub fn of(case: &Case, server: &Server) -> Result<Self> {
+    pub fn of(case: &Case, server: &Server) -> Self {
         let (members, closure) = (case.op.members(), matches!(case.op.body, Body::Closure));
         let (mut builtins, mut scripts): (Vec<&Builtin>, Vec<_>) = Default::default();
         for member in members {
@@ -102,25 +106,22 @@ impl TableFixture {
             Oltp::BulkInsert => Some(BULK_CAPACITY / BULK_ROWS as u64),
             _ => None,
         });
-        let unknown_writes = closure || !scripts.into_iter().all(only_reads);
-        let setup = case
-            .setup
-            .as_ref()
-            .map(|file| Setup::new(file, prefix, case.keys));
-        Ok(Self {
+        let unknown_writes = has_unknown_writes(case);
+        Self {
             endpoint: server.endpoint().clone(),
             throwaway: server.is_throwaway(),
             numbered,
             private,
             key_value,
-            setup: setup.transpose()?,
+            setup: Setup::of(case, server),
+            data_bytes: case.data_bytes(),
             unknown_writes,
             writes: unknown_writes || builtins.iter().any(|builtin| builtin.writes),
             capacity,
             sequence: Arc::default(),
             sessions: Arc::default(),
             prefix: prefix.to_owned(),
-        })
+        }
     }
 
     pub fn numbered_names(&self) -> Vec<String> {
@@ -153,44 +154,43 @@ impl TableFixture {
         self.numbered.is_empty() && self.key_value.is_none() && self.setup.is_none()
     }
 
-    /// Makes whatever is missing, or has lost or gained rows.
-    pub fn load(&mut self) -> Result<()> {
-        if self.is_empty() {
-            return Ok(());
+    /// Runs the set-up script, and then makes the tables in the database that it ends in.
+    pub fn load(&mut self, server: &mut Server) -> Result<()> {
+        if server.info().provider == Provider::Process {
+            check_disk(self.data_bytes)?;
         }
+        let mut made = Vec::new();
+        if let Some(setup) = &mut self.setup {
+            made = setup.load(server)?;
+            self.endpoint = server.endpoint().clone();
+        }
+        self.load_tables(made)
+    }
+
+    /// Makes whatever is missing, or has lost or gained rows. `made` are the script's new tables.
+    fn load_tables(&self, made: Vec<String>) -> Result<()> {
         let mut loader = Loader::new(&self.endpoint);
         loader.skip_binary_log = self.throwaway;
-        let mut loaded = loader.load(&self.tables())?.created > 0;
-        let mut admin = Admin::connect(&self.endpoint)?;
-        if let Some(setup) = &mut self.setup
-            && setup.load(&mut admin, &self.endpoint)?
-        {
-            loaded = true;
-            for table in setup.tables(&mut admin)? {
-                admin.run(format!("ANALYZE TABLE {}", quoted(&table)))?;
-            }
-        }
-        if loaded && self.throwaway {
-            self.settle(&mut admin)?;
+        let tables = self.tables();
+        let loaded = !tables.is_empty() && loader.load(&tables)?.created > 0;
+        if self.throwaway && (loaded || !made.is_empty()) {
+            self.settle(&mut Admin::connect(&self.endpoint)?, made)?;
         }
         Ok(())
     }
 
     /// Lets InnoDB finish the work that it put off, so that the next case does not pay for it.
-    fn settle(&self, admin: &mut Admin) -> Result<()> {
+    fn settle(&self, admin: &mut Admin, mut names: Vec<String>) -> Result<()> {
         let backlog = "SELECT `count` FROM information_schema.innodb_metrics \
                        WHERE name = 'trx_rseg_history_len'";
         let deadline = Instant::now() + PURGE_WAIT;
         while Instant::now() < deadline && admin.rows(backlog)?.iter().any(|n: &u64| *n > PURGED) {
             cancel::sleep(cancel::POLL)?;
         }
-        let mut names: Vec<_> = self.tables().into_iter().map(|table| table.name).collect();
-        if let Some(setup) = &self.setup {
-            names.extend(setup.tables(admin)?);
-        }
+        names.extend(self.tables().iter().map(|table| quoted(&table.name)));
         for name in names {
             // This writes out the table's dirty pages. Some kinds of table cannot, which is no fault.
-            let flush = format!("FLUSH TABLES {} FOR EXPORT; UNLOCK TABLES", quoted(&name));
+            let flush = format!("FLUSH TABLES {name} FOR EXPORT; UNLOCK TABLES");
             let _ = admin.run(flush);
         }
         cancel::check()
@@ -204,36 +204,58 @@ impl Fixture for TableFixture {
 
     fn reset(&mut self) -> Result<()> {
         self.sequence.store(0, Ordering::Relaxed);
-        self.load()
+        self.load_tables(Vec::new())
     }
 
     fn finish(&mut self) -> Result<()> {
         self.sessions.kill();
-        if !self.throwaway && (self.unknown_writes || !self.is_empty()) {
-            return super::leftovers::remove(&self.endpoint, &self.prefix).map(drop);
+        if !self.throwaway {
+            let mut outcome = Ok(());
+            if self.unknown_writes || !self.is_empty() {
+                outcome = super::leftovers::remove(&self.endpoint, &self.prefix).map(drop);
+            }
+            return outcome.and(self.setup.as_mut().map_or(Ok(()), Setup::undo));
         }
-        // After a signal a throwaway server is about to go, with all that is on it.
-        let nothing_to_do =
-            self.throwaway && (cancel::requested() || !(self.private || self.writes));
-        if self.is_empty() || nothing_to_do {
+        // After a signal, or writes to a script's data, the server is about to go.
+        let will_go = cancel::requested() || (self.setup.is_some() && self.unknown_writes);
+        if self.is_empty() || will_go || !(self.private || self.writes) {
             return Ok(());
         }
         let mut admin = Admin::for_clean_up(&self.endpoint)?;
-        let everything = !self.throwaway || self.unknown_writes;
         let mut gone = Vec::new();
-        if everything || self.private {
+        if self.unknown_writes || self.private {
             gone.append(&mut self.numbered);
         }
-        if everything {
+        if self.unknown_writes {
             gone.extend(self.key_value.take());
-            if let Some(mut setup) = self.setup.take() {
-                setup.remove(&mut admin)?;
-            }
         }
         seed::remove(&mut admin, &gone)?;
-        if self.throwaway && self.writes {
-            self.settle(&mut admin)?;
+        if self.writes {
+            self.settle(&mut admin, Vec::new())?;
         }
         Ok(())
+    }
+}
+
+/// Whether a user's statement or closure may change data.
+pub(super) fn has_unknown_writes(case: &Case) -> bool {
+    let reads_may_write = (case.setup.as_ref()).is_some_and(|it| it.survey.reads_may_write);
+    matches!(case.op.body, Body::Closure)
+        || (case.op.scripts()).any(|(_, script)| reads_may_write || !only_reads(script))
+}
+
+/// Refuses tables that the disk of a child process could not hold even if it were empty.
+fn check_disk(bytes: u64) -> Result<()> {
+    let root = machine::data_root();
+    let disk = rustix::fs::statvfs(&root).map(|it| it.f_blocks.saturating_mul(it.f_frsize));
+    match disk {
+        Ok(size) if (1..bytes).contains(&size) => Err(Error::usage(format_args!(
+            "the tables would need about {}, and the disk of {} holds {}; use fewer rows, or set \
+             TWINBENCH_DATA_DIR to a folder on a larger disk",
+            Bytes(bytes),
+            root.display(),
+            Bytes(size)
+        ))),
+        _ => Ok(()),
     }
 }

@@ -47,7 +47,7 @@ use crate::base::error::{Error, Result};
 use crate::load::{Blocking, Draws, Driver, Shape, Workload};
 use crate::model::{
     Action, Builtin, Case, DriverKind, Endpoint, Inspection, Member, Script, ServerSpec,
-    SetupScript, Template,
+    SetupScript, Survey, Template,
 };
 use crate::servers::Server;
 use fixture::TableFixture;
@@ -101,8 +101,8 @@ impl Adapter for Mysql {
         guard::only_reads(script)
     }
 
-    fn check_setup(&self, setup: &SetupScript, spec: &ServerSpec) -> Result<(), String> {
-        guard::check_setup(setup, spec)
+    fn check_setup(&self, setup: &SetupScript, spec: &ServerSpec) -> Result<Survey, String> {
+        setup::survey(setup, spec).map_err(|error| error.to_string())
     }
 
     fn check_op(&self, case: &Case) -> Result<(), String> {
@@ -114,7 +114,11 @@ impl Adapter for Mysql {
         if !server.is_throwaway() {
             return Ok(());
         }
-        TableFixture::of(case, server)?.load()
+        TableFixture::of(case, server).load(server)
+    }
+
+    fn spoils_server(&self, case: &Case) -> bool {
+        case.setup.is_some() && fixture::has_unknown_writes(case)
     }
 
     fn remove_leftovers(&self, endpoint: &Endpoint, prefix: &str) -> Result<u64> {
@@ -140,8 +144,8 @@ impl Adapter for Mysql {
         seed: u64,
         closure: Option<&Connect>,
     ) -> Result<Workload> {
-        let mut fixture = TableFixture::of(case, server)?;
-        let drivers = fixture.load().and_then(|()| match closure {
+        let mut fixture = TableFixture::of(case, server);
+        let drivers = fixture.load(server).and_then(|()| match closure {
             Some(connect) => connect(case, server, seed),
             None => connect(case, server, &fixture, seed),
         });
@@ -159,7 +163,6 @@ fn operation(member: &Member, server: &Server, data: &TableFixture) -> Result<Op
 
 fn connect(
     case: &Case,
-
     server: &Server,
     data: &TableFixture,
     seed: u64,

@@ -37,7 +37,7 @@ use crate::base::error::Result;
 use crate::load::{Blocking, Driver, Shape, Workload};
 use crate::model::{
     Action, Builtin, Case, DriverKind, Endpoint, Inspection, Script, ServerSpec, SetupScript,
-    Template,
+    Survey, Template,
 };
 use crate::servers::Server;
 
@@ -79,8 +79,9 @@ impl Adapter for Redis {
         script.steps.iter().all(|step| guard::is_read(&step.words))
     }
 
-    fn check_setup(&self, setup: &SetupScript, spec: &ServerSpec) -> Result<(), String> {
-        guard::check_setup(setup, spec).map_err(|error| error.to_string())
+    fn check_setup(&self, setup: &SetupScript, spec: &ServerSpec) -> Result<Survey, String> {
+        guard::check_setup(setup, spec).map_err(|error| error.to_string())?;
+        Ok(Survey::default())
     }
 
     fn check_op(&self, case: &Case) -> Result<(), String> {

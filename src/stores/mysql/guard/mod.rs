@@ -25,10 +25,10 @@ use super::client::BATCH_SEPARATOR;
 use super::plan::Plan;
 use super::script;
 use crate::base::error::{Error, Result};
-use crate::model::{Action, Case, Endpoint, Member, Script, ServerSpec, SetupScript, Source};
+use crate::model::{Action, Case, Endpoint, Member, Script, ServerSpec, Source};
 
 /// Stands for the run's prefix, which is not drawn yet when a suite is read.
-const PREFIX: &str = "twinbench_5d1c90e7_";
+pub(super) const PREFIX: &str = "twinbench_5d1c90e7_";
 
 /// Checks the statements of a case's op: their parameters on any server, and on the user's own what
 /// they can change.
@@ -55,18 +55,6 @@ pub(crate) fn check_op(case: &Case) -> Result<(), String> {
         guard.if_well_formed(batch.as_bytes()).map_err(refuse)?;
     }
     Ok(())
-}
-
-/// Checks a whole set-up script that needs no splitting by a client.
-pub(super) fn check_setup(setup: &SetupScript, spec: &ServerSpec) -> Result<(), String> {
-    if !applies(spec) {
-        return Ok(());
-    }
-    let sql = setup
-        .text()
-        .replace("${prefix}", PREFIX)
-        .replace("${keys}", "1");
-    check_setup_statement(sql.as_bytes(), PREFIX).map_err(|why| format!("{}: {why}", setup.name))
 }
 
 /// Checks one statement of a set-up script, whose placeholders have been replaced.

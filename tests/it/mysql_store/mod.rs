@@ -1,5 +1,8 @@
 //! Suites on a real MySQL: what is counted, what is checked, and what is left behind.
 
+mod same_as_client;
+mod setup;
+
 use std::process::Stdio;
 
 use mysql::Conn;
@@ -133,7 +136,7 @@ fn users_scripts_are_checked_in_both_drivers_and_their_schema_is_removed() {
     sandbox.write("schema.sql", SCHEMA);
     sandbox.write(
         "broken.sql",
-        "CREATE TABLE ${prefix}half (id INT);\nSELEKT ${keys};",
+        "CREATE TABLE ${prefix}half (id INT);\nSELECT ${keys} FORM t;",
     );
     let ops = r#"
 [op.by_name]
@@ -186,7 +189,7 @@ run = ["SELECT ${key}", "INSERT INTO ${prefix}users (id) VALUES (1)"]
         fails(&format!("{driver}/unequal"), r#"returned \"0\", not \"1\""#);
         fails(&format!("{driver}/late_error"), "Duplicate entry");
     }
-    fails("broken/by_name", "broken.sql");
+    fails("broken/by_name", "broken.sql:2: ");
     let conn = &mut server.mysql_connection();
     assert_eq!(tables(conn), [""; 0]);
     let routines =

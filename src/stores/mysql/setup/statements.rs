@@ -1,0 +1,128 @@
+//! A script's statements in order, with those of the files that it sources.
+
+use std::ffi::OsStr;
+use std::fmt::Display;
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::split::{Context, Item, Splitter};
+use super::words;
+use crate::base::cancel;
+use crate::base::error::{Error, Result};
+use crate::model::{Content, SetupScript};
+
+/// Files that may be open at once. A file that sources itself ends here.
+const DEPTH: usize = 32;
+
+/// A file that a script names.
+#[derive(Clone, PartialEq)]
+pub(super) struct NamedPath {
+    /// As the script wrote it.
+    pub name: String,
+    pub path: PathBuf,
+}
+
+struct OpenFile {
+    name: String,
+    content: Content,
+    splitter: Splitter<Box<dyn Read + Send>>,
+}
+
+pub(super) struct Statements {
+    /// The script, then the file that it is sourcing, and so on.
+    open: Vec<OpenFile>,
+    suite_folder: PathBuf,
+    pub context: Context,
+    /// The files that have been sourced so far, each once.
+    pub sourced: Vec<NamedPath>,
+}
+
+impl Statements {
+    pub fn new(script: &SetupScript, prefix: &str, keys: u64) -> Result<Self> {
+        Ok(Self {
+            open: vec![OpenFile::new(&script.name, script.content.clone())?],
+            suite_folder: script.folder.clone(),
+            context: Context::new(prefix, keys),
+            sourced: Vec::new(),
+        })
+    }
+
+    pub fn next(&mut self) -> Result<Option<Vec<u8>>> {
+        while let Some(file) = self.open.last_mut() {
+            cancel::check()?;
+            match file.splitter.next(&mut self.context) {
+                Ok(Some(Item::Statement(sql))) => return Ok(Some(sql)),
+                Ok(Some(Item::Source(name))) => self.source(&name)?,
+                Ok(None) => drop(self.open.pop()),
+                Err(error) => return Err(self.refuse(error)),
+            }
+        }
+        Ok(None)
+    }
+
+    /// Like `next`, where no server can say whether a backslash escapes.
+    pub fn next_offline(&mut self) -> Result<Option<Vec<u8>>> {
+        let sql = self.next()?;
+        if let Some(sql) = sql.as_ref().filter(|sql| words::sets(sql, "sql_mode")) {
+            let mode = memchr::memmem::find(&sql.to_ascii_uppercase(), b"NO_BACKSLASH_ESCAPES");
+            self.context.backslash_escapes = mode.is_none();
+        }
+        Ok(sql)
+    }
+
+    fn source(&mut self, name: &[u8]) -> Result<()> {
+        if self.open.len() == DEPTH {
+            return Err(self.refuse(format_args!(
+                "`source` goes {DEPTH} files deep; does a file source itself?"
+            )));
+        }
+        let named = self.find(name);
+        let file = OpenFile::new(&named.name, Content::File(named.path.clone()));
+        self.open.push(file.map_err(|error| self.refuse(error))?);
+        if !self.sourced.contains(&named) {
+            self.sourced.push(named);
+        }
+        Ok(())
+    }
+
+    /// The file that the last statement names: in the suite's folder, or else beside its own.
+    pub fn find(&self, name: &[u8]) -> NamedPath {
+        let name = Path::new(OsStr::from_bytes(name));
+        let first = self.suite_folder.join(name);
+        let beside = self.current().content.folder().map(|it| it.join(name));
+        NamedPath {
+            name: name.display().to_string(),
+            path: beside.filter(|_| !first.exists()).unwrap_or(first),
+        }
+    }
+
+    /// The file and line that is `below` lines under the start of the last statement.
+    pub fn place(&self, below: u64) -> String {
+        let file = self.current();
+        format!("{}:{}", file.name, file.splitter.first_line + below)
+    }
+
+    pub fn refuse(&self, why: impl Display) -> Error {
+        Error::usage(why).during(self.place(0))
+    }
+
+    fn current(&self) -> &OpenFile {
+        self.open.last().expect("a statement came from a file")
+    }
+}
+
+impl OpenFile {
+    fn new(name: &str, content: Content) -> Result<Self> {
+        let reader = content.open().map_err(|why| unreadable(name, why))?;
+        Ok(Self {
+            name: name.to_owned(),
+            content,
+            splitter: Splitter::new(Box::new(reader)),
+        })
+    }
+}
+
+pub(super) fn unreadable(name: &str, why: std::io::Error) -> Error {
+    Error::usage(format_args!("{name} cannot be read: {why}"))
+}

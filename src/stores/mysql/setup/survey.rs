@@ -1,0 +1,42 @@
+//! Reads a script through when its suite is read, before any server starts.
+
+use super::statements::{NamedPath, Statements, unreadable};
+use super::words;
+use crate::base::error::{Error, Result};
+use crate::model::{Content, ServerSpec, SetupScript, Source, Survey};
+use crate::stores::mysql::guard::{self, PREFIX};
+
+pub(crate) fn survey(script: &SetupScript, server: &ServerSpec) -> Result<Survey> {
+    let mut statements = Statements::new(script, PREFIX, 1)?;
+    let (mut survey, mut is_empty) = (Survey::default(), true);
+    while let Some(sql) = statements.next_offline()? {
+        is_empty = false;
+        if matches!(server.source, Source::Url(_))
+            && !survey.leaves_prefix
+            && let Err(why) = guard::check_setup_statement(&sql, PREFIX)
+        {
+            if !server.disposable {
+                return Err(statements.refuse(why));
+            }
+            survey.leaves_prefix = true;
+        }
+        survey.reads_may_write |= words::defines_writing_function(&sql);
+        if let Some(name) = words::local_file(&sql) {
+            let file = read(statements.find(&name)).map_err(|why| statements.refuse(why))?;
+            survey.data_files.push(file);
+        }
+    }
+    if is_empty {
+        return Err(Error::usage(format_args!(
+            "the set-up script {} is empty: it has no statement",
+            script.name
+        )));
+    }
+    let included = statements.sourced.into_iter().map(read);
+    survey.included = included.collect::<Result<_>>()?;
+    Ok(survey)
+}
+
+fn read(NamedPath { name, path }: NamedPath) -> Result<SetupScript> {
+    SetupScript::new(name.clone(), Content::File(path)).map_err(|why| unreadable(&name, why))
+}
