@@ -64,6 +64,14 @@ fn harm_is_refused(shop: &mut Shop) {
             "on orders",
         ),
         ("SET GLOBAL max_connections = 77", "max_connections"),
+        (
+            "INSERT INTO ~a VALUES (2, sbtest.`purged`(1))",
+            "function sbtest.purged",
+        ),
+        (
+            "CREATE TABLE ~b LIKE all_archives; INSERT INTO ~b VALUES (1, 1)",
+            "all_archives",
+        ),
     ] {
         assert_refused(
             shop.run(&format!("{TABLE}{statement};"), &["SELECT 1"]),
@@ -145,21 +153,39 @@ fn a_query_that_outlives_the_run_is_killed_and_its_tables_are_dropped() {
     assert_eq!(one::<u64>(&mut shop.root, running), 0);
     shop.assert_unchanged("a time-out");
 
-    // Someone else's transaction holds up the DROP for as long as the test likes.
-    shop.suite("timeout = '10m'", "", TABLE, &endless);
-    let mut run = Running::start(shop.sandbox.twinbench().arg("run"));
-    wait_until("both clients wait", || {
-        one::<u64>(&mut shop.root, running) == 2
-    });
-    let table: String = one(&mut shop.root, r"SHOW TABLES LIKE 'twinbench%\_a'");
-    let mut other = connect(&server.url).unwrap();
-    other.query_drop("BEGIN").unwrap();
-    other.query_drop(format!("SELECT * FROM {table}")).unwrap();
-    run.signal(Signal::INT);
-    run.wait_for(&format!("dropping table {table}"));
-    run.wait_for("still cleaning up");
-    other.query_drop("COMMIT").unwrap();
-    run.finish().exits(3);
-    assert_eq!(one::<u64>(&mut shop.root, running), 0);
-    shop.assert_unchanged("Ctrl-C");
+    let setup = format!("{TABLE}CREATE TABLE ~b LIKE ~a;");
+    shop.suite("timeout = '10m'", "", &setup, &endless);
+    for signals in [1, 2] {
+        let mut run = Running::start(shop.sandbox.twinbench().arg("run"));
+        wait_until("both clients wait", || {
+            one::<u64>(&mut shop.root, running) == 2
+        });
+        let table: String = one(&mut shop.root, r"SHOW TABLES LIKE 'twinbench%\_a'");
+        let prefix = table.strip_suffix('a').unwrap();
+        // Someone else's transaction holds up the first DROP for as long as the test likes.
+        let mut other = connect(&server.url).unwrap();
+        other.query_drop("BEGIN").unwrap();
+        let read = format!("SELECT * FROM {prefix}a, {prefix}b");
+        other.query_drop(read).unwrap();
+        run.signal(Signal::INT);
+        run.wait_for(&format!("dropping table {prefix}"));
+        if signals == 1 {
+            run.wait_for("still cleaning up");
+            drop(other);
+            run.finish().exits(3);
+        } else {
+            run.signal(Signal::INT);
+            let ran = run.finish().exits(3);
+            assert!(
+                ran.stderr.contains(&format!("--prefix {prefix}")),
+                "{ran:?}"
+            );
+            drop(other);
+            let clean = ["clean", "--url", &server.url, "--prefix", prefix];
+            let cleaned = shop.sandbox.run(&clean).exits(0);
+            assert!(cleaned.stdout.contains("removed"), "{cleaned:?}");
+        }
+        assert_eq!(one::<u64>(&mut shop.root, running), 0);
+        shop.assert_unchanged("Ctrl-C");
+    }
 }
