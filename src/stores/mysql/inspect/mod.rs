@@ -31,7 +31,7 @@ use words::Words;
 const MOST_PARAMETERS: usize = 100;
 
 pub(super) fn inspect(case: &Case, server: &Server, seed: u64) -> Result<Vec<Inspection>> {
-    let data = TableFixture::of(case, server)?;
+    let data = TableFixture::of(case, server);
     let mut statements = Vec::new();
     for member in case.op.members() {
         let steps = super::operation(member, server, &data)?.steps.into_iter();
