@@ -33,9 +33,22 @@ impl Bench {
         }
     }
 
+    fn case(&self, action: Action) -> Case {
+        let name = "op".to_owned();
+        let body = Body::Mix(vec![Member {
+            name: name.clone(),
+            weight: 1,
+            action,
+        }]);
+        let targets = vec![self.0.spec().clone()];
+        Case {
+            keys: Some(10),
+            ..Case::new("g", Op { name, body }, DriverKind::RUST, targets)
+        }
+    }
+
     fn inspect(&self, line: &str) -> Vec<Inspection> {
-        let (spec, name) = (self.0.spec().clone(), "op".to_owned());
-        let adapter = adapter(spec.store);
+        let adapter = adapter(self.0.spec().store);
         let step = Step {
             words: adapter.parse_step(line).unwrap(),
             expect: Expect::Any,
@@ -44,13 +57,7 @@ impl Bench {
             steps: vec![step],
             transaction: true,
         };
-        let body = Body::Mix(vec![Member {
-            name: name.clone(),
-            weight: 1,
-            action: Action::Script(script),
-        }]);
-        let mut case = Case::new("g", Op { name, body }, DriverKind::RUST, vec![spec]);
-        case.keys = Some(10);
+        let case = self.case(Action::Script(script));
         adapter.inspect(&case, &self.0, 7).unwrap()
     }
 
@@ -77,7 +84,7 @@ impl Bench {
 }
 
 #[rustfmt::skip]
-fn assert_sql_is_inspected(bench: Bench) {
+fn assert_sql_is_inspected(bench: &Bench) {
     bench.run(
         "SET GLOBAL log_bin_trust_function_creators = 1;
          CREATE TABLE t (id INT PRIMARY KEY, a INT, b VARCHAR(9), r DOUBLE, KEY by_a (a));
@@ -151,14 +158,50 @@ fn assert_sql_is_inspected(bench: Bench) {
     }
 }
 
+/// Each side has a prefix of its own there.
+fn assert_prefixes_are_no_difference(bench: &Bench) {
+    let side = |column: &str| {
+        let side = Bench::start(ServerSpec {
+            source: Source::Url(bench.0.endpoint().clone()),
+            ..ServerSpec::stock(Store::Mysql)
+        });
+        side.run(&format!("CREATE TABLE {}t SELECT 1 AS a;", side.0.prefix()));
+        side.inspect(&format!("SELECT '${{prefix}}', {column} FROM ${{prefix}}t"))
+    };
+    let base = side("a");
+    for (column, warnings) in [("a", 0), ("a + 1", 1)] {
+        let mut case = regressed(Store::Mysql, Vec::new());
+        explain(&mut case, [&base, &side(column)]);
+        assert_eq!(case.statements[0].plan, ["${prefix}t: full scan"]);
+        assert_eq!(case.statements[0].base_plan, None);
+        assert_eq!(case.warnings.len(), warnings);
+    }
+}
+
+fn assert_builtins_have_plans(bench: &mut Bench) {
+    let adapter = adapter(Store::Mysql);
+    for builtin in adapter.builtins() {
+        let case = bench.case(Action::Builtin(builtin));
+        adapter.seed(&case, &mut bench.0).unwrap();
+        let statements = adapter.inspect(&case, &bench.0, 7).unwrap();
+        assert_eq!(statements.is_empty(), builtin.name == "bulk_insert");
+        for statement in statements {
+            assert!(!statement.plan.is_empty(), "{statement:?}");
+        }
+    }
+}
+
 #[test]
 fn mysql_is_inspected_without_false_alarms_or_changes() {
-    assert_sql_is_inspected(Bench::start(ServerSpec::stock(Store::Mysql)));
+    let mut bench = Bench::start(ServerSpec::stock(Store::Mysql));
+    assert_sql_is_inspected(&bench);
+    assert_prefixes_are_no_difference(&bench);
+    assert_builtins_have_plans(&mut bench);
 }
 
 #[test]
 fn mariadb_is_inspected_without_false_alarms_or_changes() {
-    assert_sql_is_inspected(Bench::start(ServerSpec {
+    assert_sql_is_inspected(&Bench::start(ServerSpec {
         source: Source::Binary("mariadbd".into()),
         ..ServerSpec::stock(Store::Mysql)
     }));
