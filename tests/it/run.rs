@@ -257,9 +257,11 @@ fn ten_thousand_samples_take_little_memory() {
     let server = crate::support::TestServer::redis(&[]);
     let sandbox = Sandbox::new();
     let group = "[[group]]\nname = 'g'\nstore = 'redis'\nops = ['ping']\nclients = 1";
-    sandbox.suite(&format!("[redis]\nurl = '{}'\n{group}", server.url));
+    let measure = "[measure]\nwarm_up = '20ms'\nsamples = 10000\nresamples = 2\nplots = false";
+    let suite = format!("[redis]\nurl = '{}'\n{measure}\n{group}", server.url);
+    sandbox.write("twinbench.toml", suite);
     let mut command = sandbox.twinbench();
-    command.args(["run", "--", "--sample-size", "10000", "--nresamples", "2"]);
+    command.arg("run");
     let ended = command
         .stdout(std::process::Stdio::null())
         .spawn()
