@@ -39,7 +39,7 @@ pub(crate) fn annotations(record: &Record) -> String {
         for warning in case
             .warnings
             .iter()
-            .filter(|it| it.contains("different results"))
+            .filter(|it| summary::is_about_results(it))
         {
             add("warning", &case.id, "returns different results", warning);
         }

@@ -36,6 +36,11 @@ fn remarks(case: &Case) -> Vec<String> {
     case.warnings.iter().cloned().chain(left_out).collect()
 }
 
+/// Whether a case's warning says that the sides' answers differ, which matters more than their speed.
+pub(super) fn is_about_results(warning: &str) -> bool {
+    warning.contains("different results")
+}
+
 fn base_of(case: &Case) -> Option<&Case> {
     case.gate.as_ref()?.base.as_deref()
 }

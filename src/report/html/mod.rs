@@ -114,6 +114,7 @@ impl Sources {
             views: &views,
             ladder_from: views.iter().find(|view| !view.overview.ladder.is_empty()),
             figures_from: views.iter().find(|view| !view.overview.tiles.is_empty()),
+            news_in: views.iter().find(|it| !it.is_gate()).map(|it| &*it.anchor),
             trends: &trends,
             listed: setup::listed(&self.history, &self.headlines, &shown),
             records: self.history.runs.len(),
@@ -130,6 +131,8 @@ struct Page<'a> {
     /// Where the first screen takes these from, when the newest record is a run that has none.
     ladder_from: Option<&'a View<'a>>,
     figures_from: Option<&'a View<'a>>,
+    /// The anchor of the newest plain run, whose first screen has the trends' news.
+    news_in: Option<&'a str>,
     trends: &'a trends::Trends,
     listed: Vec<setup::Listed>,
     records: usize,

@@ -111,15 +111,15 @@ fn alerts(record: &Record, rows: &[Row]) -> Vec<Alert> {
         text,
         sizes: None,
     };
+    let of_cases = rows.iter().flat_map(|row| {
+        let warnings = row.case.warnings.iter();
+        warnings.map(move |text| about(row, "warning", text.clone()))
+    });
+    let (urgent, others): (Vec<_>, Vec<_>) =
+        of_cases.partition(|it| summary::is_about_results(&it.text));
+    alerts.extend(urgent);
     alerts.extend(summary::warnings(record).into_iter().map(general));
-    for row in rows {
-        alerts.extend(
-            row.case
-                .warnings
-                .iter()
-                .map(|text| about(row, "warning", text.clone())),
-        );
-    }
+    alerts.extend(others);
     alerts
 }
 

@@ -38,10 +38,10 @@ pub(super) struct Card {
     pub costs: Vec<Spark>,
 }
 
-/// Server CPU or a counter over time, as a line without axes.
+/// Server CPU or a counter over time, as an area without axes.
 pub(super) struct Spark {
     pub title: String,
-    /// For an SVG polyline in a box of 100 by 20, whose foot is zero.
+    /// Its top edge in an SVG box of 100 by 20, whose foot is zero.
     pub points: String,
     pub latest: String,
 }

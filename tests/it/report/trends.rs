@@ -52,6 +52,9 @@ fn a_slowdown_is_news_until_its_case_is_no_longer_measured() {
     let without = (18..40).map(|n| synthetic::record(n, vec![synthetic::case("g/set", 1e5)]));
     let alert = "<b class=\"tag\">trend</b>";
     assert!(html(stepped()).contains(alert));
+    let behind_a_gate = html(stepped().chain([synthetic::explained(18)]));
+    let (gate, run) = behind_a_gate.split_once("</article>").unwrap();
+    assert!(!gate.contains(alert) && run.contains(alert));
     assert!(!html(stepped().chain(without)).contains(alert));
 }
 
