@@ -18,13 +18,16 @@ use crate::model::record::Provider;
 
 /// What a gate or a comparison decides for itself.
 pub(super) trait Policy {
+    /// Called before the trials are asked about the next block.
+    fn between_blocks(&mut self) {}
+
     fn wants_block(&mut self, trial: &Trial) -> bool;
 
     /// The times for a trial that is one of `sharing` on its servers.
     fn pace(&self, trial: &Trial, sharing: usize) -> Pace;
 
     /// A line of progress, before a block in which these trials run.
-    fn progress(&mut self, open: &[&mut Trial]) -> String;
+    fn progress(&self, open: &[&mut Trial]) -> String;
 }
 
 /// Has each side seed the servers that `group` shares, and keep snapshots of them.
@@ -64,6 +67,7 @@ pub(super) fn run(
     policy: &mut dyn Policy,
 ) -> Result<(), Fault> {
     loop {
+        policy.between_blocks();
         let open = trials
             .iter_mut()
             .filter(|it| it.fault.is_none() && policy.wants_block(it));

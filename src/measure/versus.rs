@@ -36,7 +36,7 @@ impl Policy for Timing {
         }
     }
 
-    fn progress(&mut self, open: &[&mut Trial]) -> String {
+    fn progress(&self, open: &[&mut Trial]) -> String {
         format!(
             "{} comparisons, in {} blocks",
             open.len(),

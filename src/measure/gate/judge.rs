@@ -18,8 +18,9 @@ pub(super) struct Judge<'a> {
     clock: &'a dyn Fn() -> Duration,
     /// The time on that clock after which doubtful cases get no more blocks.
     deadline: Duration,
-    /// When the latest block began.
+    /// When the latest block began, and how long the one before it took.
     block_began: Option<Duration>,
+    block_took: Duration,
     cases: HashMap<String, Terms>,
 }
 
@@ -45,12 +46,19 @@ impl<'a> Judge<'a> {
             clock,
             deadline: Duration::MAX,
             block_began: None,
+            block_took: Duration::ZERO,
             cases: HashMap::new(),
         }
     }
 
     pub fn start_budget(&mut self, budget: Duration) {
         self.deadline = (self.clock)().saturating_add(budget);
+    }
+
+    /// Whether the budget has ended, or would end in a block that takes as long as the last.
+    fn is_out_of_time(&self) -> bool {
+        let expected_end = self.block_began.unwrap_or_default() + self.block_took;
+        expected_end.max((self.clock)()) >= self.deadline
     }
 
     /// `compared` is the number of cases that the whole gate compares.
@@ -139,27 +147,25 @@ impl<'a> Judge<'a> {
 }
 
 impl Policy for Judge<'_> {
+    fn between_blocks(&mut self) {
+        let now = (self.clock)();
+        self.block_took = now - self.block_began.replace(now).unwrap_or(now);
+    }
+
     fn wants_block(&mut self, trial: &Trial) -> bool {
-        let blocks = trial.blocks.len();
+        let (blocks, is_out_of_time) = (trial.blocks.len(), self.is_out_of_time());
         let terms = self.cases.get_mut(&trial.id(1)).expect("it was admitted");
-        if terms.last_block.is_none_or(|last| blocks < last) {
-            if LOOKS.last() == Some(&blocks)
-                || (LOOKS.contains(&blocks) && terms.findings(trial).is_settled())
-            {
-                terms.last_block = Some(blocks);
-            // With fewer blocks, not even a huge regression could fail.
-            } else if blocks >= FEWEST_BLOCKS
-                && (self.clock)() >= self.deadline
-                && terms.last_block.is_none()
-            {
-                // A change that stands out now still gets its chance to show again.
-                let repeats = if terms.findings(trial).awaits_repeats() {
-                    REPEATS
-                } else {
-                    0
-                };
-                terms.last_block = Some(blocks + repeats);
-            }
+        if terms.last_block.is_some_and(|last| blocks >= last) {
+            return false;
+        }
+        let is_settled = LOOKS.contains(&blocks) && terms.findings(trial).is_settled();
+        if is_settled || LOOKS.last() == Some(&blocks) {
+            terms.last_block = Some(blocks);
+        // With fewer blocks, not even a huge regression could fail.
+        } else if is_out_of_time && blocks >= FEWEST_BLOCKS && terms.last_block.is_none() {
+            // A change that stands out now still gets its chance to show again.
+            let repeats = REPEATS * usize::from(terms.findings(trial).awaits_repeats());
+            terms.last_block = Some(blocks + repeats);
         }
         terms.last_block.is_none_or(|last| blocks < last)
     }
@@ -168,8 +174,7 @@ impl Policy for Judge<'_> {
         pace::of(trial, sharing, self.cases[&trial.id(1)].own_time)
     }
 
-    fn progress(&mut self, open: &[&mut Trial]) -> String {
-        let now = (self.clock)();
+    fn progress(&self, open: &[&mut Trial]) -> String {
         let owed = |trial: &&mut Trial| {
             self.cases[&trial.id(1)]
                 .last_block
@@ -179,13 +184,13 @@ impl Policy for Judge<'_> {
         let owed = open.iter().map(owed).max().unwrap_or(0) as u32;
         let undecided = format!("{} of {} cases undecided", open.len(), self.cases.len());
         // Blocks that are owed outlast the budget, and how long one takes shows only after the first.
-        let Some(began) = self.block_began.replace(now) else {
+        if self.block_took.is_zero() {
             return undecided;
-        };
+        }
         let left = self
             .deadline
-            .saturating_sub(now)
-            .max((now - began) * owed.max(1));
+            .saturating_sub((self.clock)())
+            .max(self.block_took * owed);
         format!("{undecided}, up to {} s left", left.as_secs_f64().ceil())
     }
 }

@@ -261,3 +261,34 @@ fn the_bases_warnings_are_kept_and_say_whose_they_are() {
     let expected = ["both", "on the base, the client may be the limit"];
     assert_eq!(judge.conclude(&trial, None).warnings, expected);
 }
+
+#[test]
+fn no_block_is_begun_that_would_outlast_the_budget_and_the_time_left_counts_those_owed() {
+    use crate::measure::scheduler::Policy;
+    let clock = Cell::new(Duration::ZERO);
+    let read = || clock.get();
+    let said = |budget| {
+        clock.set(Duration::ZERO);
+        let mut judge = Judge::new(&read);
+        let mut trial = judge.admit([listed("a"), listed("a")], 1);
+        judge.start_budget(Duration::from_secs(budget));
+        let mut lines = Vec::new();
+        loop {
+            judge.between_blocks();
+            if !judge.wants_block(&trial) {
+                return lines;
+            }
+            lines.push(judge.progress(&[&mut trial]));
+            let mut block = vec![crate::measure::trial::Observation::default(); 2];
+            for (side, nanos) in block.iter_mut().zip([2, [1, 4][lines.len() % 2]]) {
+                (side.total.operations, side.total.elapsed_ns) = (1, nanos);
+            }
+            trial.blocks.push(block);
+            clock.set(clock.get() + Duration::from_secs(10));
+        }
+    };
+    let (short, long) = (said(5), said(95));
+    assert_eq!((short.len(), long.len()), (6, 9));
+    assert_eq!(short[1], "1 of 1 cases undecided, up to 50 s left");
+    assert_eq!(long[1], "1 of 1 cases undecided, up to 85 s left");
+}
