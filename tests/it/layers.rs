@@ -51,9 +51,13 @@ fn modules() -> BTreeMap<String, String> {
     modules
 }
 
-/// The paths in `code` that begin with one of `starts`, with one level of braces expanded.
-fn paths(code: &str, starts: &str) -> Vec<Vec<String>> {
-    let path = Regex::new(&format!(r"\b((?:{starts})(?:::\w+)*)(?:::\{{([^}}]*)\}})?")).unwrap();
+/// Matches a path that begins with one of `starts`.
+fn path_from(starts: &str) -> Regex {
+    Regex::new(&format!(r"\b((?:{starts})(?:::\w+)*)(?:::\{{([^}}]*)\}})?")).unwrap()
+}
+
+/// Each `path` in `code`, with one level of braces expanded.
+fn paths(code: &str, path: &Regex) -> Vec<Vec<String>> {
     let expand = |found: regex::Captures| {
         let ends = found.get(2).map_or("", |it| it.as_str()).split(',');
         let whole = |end: &str| format!("{}::{}", &found[1], end.trim());
@@ -75,10 +79,14 @@ fn imports() -> BTreeSet<(String, String)> {
     let (modules, mut imports) = (modules(), BTreeSet::new());
     let exists =
         |name: &str| modules.contains_key(name) || modules.contains_key(&format!("{name}::mod"));
+    let (any, own) = (
+        path_from(r"\w+"),
+        path_from(r"crate::\w+|super::\w+|super\b"),
+    );
     let mut reexports = BTreeMap::new();
     for (name, code) in &modules {
         let uses = code.split(';').filter_map(|it| it.split_once(") use "));
-        for path in uses.flat_map(|(_, it)| paths(it, r"\w+")) {
+        for path in uses.flat_map(|(_, it)| paths(it, &any)) {
             let key = format!(
                 "{}::{}",
                 name.trim_end_matches("::mod"),
@@ -89,7 +97,7 @@ fn imports() -> BTreeSet<(String, String)> {
     }
     for (name, code) in &modules {
         let from: Vec<_> = name.trim_end_matches("::mod").split("::").collect();
-        for path in paths(code, "crate::\\w+|super::\\w+|super\\b") {
+        for path in paths(code, &own) {
             let mut to = if path[0] == "crate" {
                 Vec::new()
             } else {
