@@ -29,7 +29,7 @@ pub(crate) fn nearest<'a>(wrong: &str, valid: &[&'a str]) -> Option<&'a str> {
         let name = fold(name);
         let edits = strsim::osa_distance(&wrong, &name);
         let part = wrong.len() >= 4 && (name.contains(&wrong) || wrong.starts_with(&name));
-        (part || edits <= name.len().max(wrong.len()).div_ceil(3)).then_some(edits)
+        (part || edits <= name.len().max(wrong.chars().count()).div_ceil(3)).then_some(edits)
     };
     let near = valid.iter().filter_map(|it| Some((distance(it)?, it)));
     near.min_by_key(|(edits, _)| *edits).map(|(_, name)| *name)

@@ -259,3 +259,15 @@ fn check_disk(bytes: u64) -> Result<()> {
         _ => Ok(()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tables_larger_than_the_disk_are_refused() {
+        check_disk(1 << 20).unwrap();
+        let error = check_disk(u64::MAX).unwrap_err().to_string();
+        assert!(error.contains("TWINBENCH_DATA_DIR"), "{error}");
+    }
+}

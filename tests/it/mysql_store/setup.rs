@@ -141,6 +141,7 @@ fn a_disposable_server_is_put_back_after_each_case_and_after_an_error() {
         ),
         ("syntax", b"CREATE TABLE half (id INT);\n\nSELECT 1,\n  2 FORM orders x;"),
         ("nested", b"DO 1;\nsource duplicate.sql"),
+        ("pasted", "DO\u{a0}1".as_bytes()),
         ("database", b"USE absent;"),
         ("latin1", b"CREATE TABLE half (v TEXT);\nINSERT INTO half VALUES ('caf\xe9');"),
         ("renames", b"RENAME TABLE orders TO old_orders"),
@@ -164,6 +165,7 @@ fn a_disposable_server_is_put_back_after_each_case_and_after_an_error() {
     for (name, causes) in [
         ("syntax", ["syntax.sql:4: ", "near 'orders x'"]),
         ("nested", ["duplicate.sql:3: ", "Duplicate entry"]),
+        ("pasted", ["pasted.sql:1: ", "no-break space"]),
         ("database", ["database.sql:1: ", "CREATE DATABASE"]),
         ("latin1", ["latin1.sql:2: ", "SET NAMES latin1"]),
     ] {

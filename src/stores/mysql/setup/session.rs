@@ -99,6 +99,8 @@ fn explain(error: mysql::Error, sql: &[u8], statements: &Statements) -> Error {
     let advised = |advice| Error::failed(format_args!("MySQL: {error}; {advice}"));
     let error = if error.code == UNKNOWN_DATABASE {
         advised("create it first with CREATE DATABASE, or leave its name out")
+    } else if error.code == SYNTAX_ERROR && error.message.contains('\u{a0}') {
+        advised("it has a no-break space, which looks like a space and is none")
     } else if INVALID_TEXT.contains(&error.code) && str::from_utf8(sql).is_err() {
         advised(
             "the statement is not UTF-8: save the file so, or begin it with SET NAMES latin1 or its like",

@@ -40,3 +40,24 @@ pub(crate) fn survey(script: &SetupScript, server: &ServerSpec) -> Result<Survey
 fn read(NamedPath { name, path }: NamedPath) -> Result<SetupScript> {
     SetupScript::new(name.clone(), Content::File(path)).map_err(|why| unreadable(&name, why))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Store;
+
+    #[test]
+    fn a_read_may_write_only_if_the_script_defines_a_function_that_does() {
+        for (body, writes) in [
+            ("RETURN REPLACE('insert', 'a', 'b')", false),
+            ("BEGIN UPDATE t SET n = n + 1; RETURN 1; END", true),
+            ("BEGIN CALL p(); RETURN 1; END", true),
+        ] {
+            let sql =
+                format!("DELETE FROM t; CREATE DEFINER=`a`@`%` FUNCTION f() RETURNS INT {body}");
+            let script = SetupScript::new("s".into(), Content::Text(sql.as_bytes().into()));
+            let survey = survey(&script.unwrap(), &ServerSpec::stock(Store::Mysql)).unwrap();
+            assert_eq!(survey.reads_may_write, writes, "{body}");
+        }
+    }
+}
