@@ -75,11 +75,29 @@ impl Metrics {
         let first = alone.as_deref().unwrap_or("metric");
         #[rustfmt::skip]
         let header = [first, "verdict", "base", "candidate", "change", "95% interval", "threshold"];
-        let sizes: Vec<_> = part.metrics.iter().map(|it| part.size_of(it)).collect();
+        // The gate counts these as equal, and a row would say 0% beside two different figures.
+        let (tiny, others): (Vec<_>, Vec<_>) = part.metrics.iter().partition(|it| {
+            let is_equal = it
+                .ratio
+                .is_some_and(|ratio| ratio.low == 1.0 && ratio.high == 1.0);
+            is_equal && it.base.max(it.candidate) < Cost::named(case.store, &it.name).floor()
+        });
+        let figures = |metric: &&Metric| {
+            let cost = Cost::named(case.store, &metric.name);
+            let both = words::distinct([metric.base, metric.candidate].map(|it| cost.show(it)));
+            format!("{} {}", cost.title(), both.join(" → "))
+        };
+        let tiny = Vec::from_iter(tiny.iter().map(figures)).join(", ");
+        let note = (!tiny.is_empty()).then(|| format!("too small to matter: {tiny}"));
+        let sizes = others.iter().map(|it| part.size_of(it));
+        let brief = Vec::from_iter(sizes.chain(note.clone())).join("; ");
         let lead = alone.as_ref().map(|it| format!("{it}: "));
         Self {
-            table: TextTable::new(header, 2, part.metrics.iter().map(row)),
-            brief: lead.unwrap_or_default() + &sizes.join(", "),
+            table: TextTable {
+                note,
+                ..TextTable::new(header, 2, others.into_iter().map(row))
+            },
+            brief: lead.unwrap_or_default() + &brief,
         }
     }
 }

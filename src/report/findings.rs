@@ -84,7 +84,8 @@ pub(super) fn time_verdict(case: &Case) -> Option<Verdict> {
     }
 }
 
-/// A ratio and its interval, as percentages or, from threefold, as multiples.
+/// A ratio and its interval, as percentages or, from threefold, as multiples. An interval too
+/// narrow to show is empty.
 pub(super) fn change(ratio: Option<Estimate>, is_lower_bound: bool) -> [String; 2] {
     let Some(ratio) = ratio else {
         return [words::NONE.to_owned(), String::new()];
@@ -96,7 +97,10 @@ pub(super) fn change(ratio: Option<Estimate>, is_lower_bound: bool) -> [String; 
     let sign = if is_lower_bound { "≥ " } else { "" };
     [
         format!("{sign}{}", show(ratio.estimate)),
-        format!("{} to {}", show(ratio.low), show(ratio.high)),
+        match [ratio.low, ratio.high].map(show) {
+            [low, high] if low == high => String::new(),
+            ends => ends.join(" to "),
+        },
     ]
 }
 

@@ -115,7 +115,8 @@ fn table(table: &TextTable) -> String {
         .rows
         .iter()
         .map(|row| line(row.iter().map(|c| text(c)).collect()));
-    [header, rule].into_iter().chain(rows).collect()
+    let note = table.note.iter().map(|note| format!("\n{}\n", text(note)));
+    [header, rule].into_iter().chain(rows).chain(note).collect()
 }
 
 fn within_limit(mut page: String) -> String {

@@ -16,6 +16,8 @@ pub(super) struct TextTable {
     pub header: Vec<String>,
     pub labels: usize,
     pub rows: Vec<Vec<String>>,
+    /// A sentence to go under it.
+    pub note: Option<String>,
 }
 
 impl TextTable {
@@ -28,6 +30,7 @@ impl TextTable {
             header: header.into_iter().map(Into::into).collect(),
             labels,
             rows: rows.into_iter().collect(),
+            note: None,
         }
     }
 

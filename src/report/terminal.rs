@@ -163,6 +163,7 @@ fn lay_out(table: &TextTable, widths: &[usize]) -> Vec<String> {
         }
         lines.push(cells.join(&" ".repeat(GAP)));
     }
+    lines.extend(table.note.iter().flat_map(|note| wrap("", note)));
     lines
 }
 

@@ -74,6 +74,24 @@ fn a_gate_shows_its_reasons_metrics_members_plans_and_doubts() {
 }
 
 #[test]
+fn a_counter_below_its_floor_gets_no_change_and_an_exact_one_no_interval() {
+    let mut record = synthetic::explained(1);
+    record["cases"].as_array_mut().unwrap().truncate(1);
+    let exact = |ratio: f64| json!({ "estimate": ratio, "low": ratio, "high": ratio });
+    let metrics = record["cases"][0]["metrics"].as_array_mut().unwrap();
+    metrics[1]["ratio"] = exact(1.2);
+    metrics.push(
+        json!({ "name": "redo_bytes", "verdict": "unchanged", "base": 4.0,
+                         "candidate": 8.0, "ratio": exact(1.0), "threshold": 0.1 }),
+    );
+    for output in outputs(&record) {
+        let rows =
+            "rows examined regressed 5.00 6.00 +20.0% 10% too small to matter: redo log 4 B → 8 B";
+        assert_has(&output, &[rows]);
+    }
+}
+
+#[test]
 fn a_regression_in_work_alone_does_not_read_as_one_in_time() {
     let mut record = synthetic::explained(1);
     record["cases"].as_array_mut().unwrap().truncate(1);
