@@ -9,6 +9,7 @@ use crate::model::record::{Case, Estimate, LatencyKind, Point};
 /// Longer courses are merged into this many points.
 const MOST_SAMPLES: usize = 200;
 
+type Points = Vec<(f64, Estimate)>;
 type Sides<'a> = [(&'a str, &'a Case)];
 
 pub(super) fn of(case: &Case, base: Option<&Case>) -> Result<Vec<Chart>> {
@@ -22,7 +23,7 @@ pub(super) fn of(case: &Case, base: Option<&Case>) -> Result<Vec<Chart>> {
 }
 
 /// A line for each side, up to the first that has none.
-fn lines(sides: &Sides, points: fn(&Case) -> Option<Vec<(f64, Estimate)>>) -> Vec<Series> {
+fn lines(sides: &Sides, points: fn(&Case) -> Option<Points>) -> Vec<Series> {
     let line = |(name, case): &(&str, &Case)| {
         Some(Series {
             legend: Legend::named(name),
@@ -37,7 +38,7 @@ fn nines(quantile: f64) -> f64 {
     -(1.0 - quantile).log10()
 }
 
-fn percentiles(case: &Case) -> Option<Vec<(f64, Estimate)>> {
+fn percentiles(case: &Case) -> Option<Points> {
     let known = case.latency_ns?;
     let total: f64 = case.histogram.iter().map(|bucket| bucket.1 as f64).sum();
     let from_histogram = |quantile: f64| {
@@ -94,7 +95,7 @@ fn latency(case: &Case, sides: &Sides) -> Result<Option<Chart>> {
     Chart::new(title, x, y, series, &[]).map(Some)
 }
 
-fn samples(case: &Case) -> Option<Vec<(f64, Estimate)>> {
+fn samples(case: &Case) -> Option<Points> {
     if case.samples.len() < 2 {
         return None;
     }

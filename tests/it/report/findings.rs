@@ -45,6 +45,7 @@ fn passed() -> Value {
 
 #[test]
 fn a_gate_shows_its_reasons_metrics_members_plans_and_doubts() {
+    let quiet = Regex::new(r"redo log (unchanged 512 B 512 B )?0.0% \(?-2.0% to \+2.0%").unwrap();
     for output in outputs(&synthetic::explained(1)) {
         assert_has(
             &output,
@@ -68,8 +69,7 @@ fn a_gate_shows_its_reasons_metrics_members_plans_and_doubts() {
                 "overloaded in 1 of 6 cases: other work took up to 48% of its CPU time",
             ],
         );
-        let quiet = Regex::new(r"redo log (unchanged 512 B 512 B )?0.0% \(?-2.0% to \+2.0%");
-        assert!(quiet.unwrap().is_match(&output), "{output}");
+        assert!(quiet.is_match(&output), "{output}");
     }
 }
 
