@@ -41,6 +41,16 @@ impl OutDir {
         self.0.join("runs")
     }
 
+    /// Holds room for a record until the result is dropped, in case the disk fills meanwhile.
+    pub fn reserve(&self, cases: usize, samples: usize) -> Option<fs::File> {
+        let bytes = (1 << 19) + cases * ((16 << 10) + 64 * samples);
+        let mut file = tempfile::tempfile_in(self.runs()).ok()?;
+        // As much as there is. It is synced so that no write-back falls into a measurement.
+        let _ = file.write_all(&vec![0; bytes.min(32 << 20)]);
+        let _ = file.sync_all();
+        Some(file)
+    }
+
     /// Writes `record` whole or not at all, and never over another.
     pub fn save(&self, record: &Record) -> Result<PathBuf> {
         let path = self.runs().join(format!("{}.json", record.id));

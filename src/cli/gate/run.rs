@@ -36,6 +36,8 @@ pub(crate) fn run(options: &Options) -> Result<Status> {
     }
     .unzip();
     let base_cases = base_cases.unwrap_or_default();
+    // A case has figures for both sides, and a sample for each turn.
+    let reserve = out.reserve(2 * cases.len(), 500);
     let plan = Plan::new(base_cases, cases, options.filter.as_ref())?;
     gate.shard = options.measuring.shard.map(|(index, count)| Shard {
         index,
@@ -59,6 +61,7 @@ pub(crate) fn run(options: &Options) -> Result<Status> {
     }
     record.end();
     let status = outcome::conclude(&mut record, gate, &options.policy);
+    drop(reserve);
     outcome::publish(&record, &out, options.json)?;
     Ok(status)
 }

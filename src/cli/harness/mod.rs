@@ -7,8 +7,7 @@ mod progress;
 mod redirect;
 mod sampler;
 
-use std::fs::File;
-use std::io::{self, IsTerminal, Write, stderr, stdout};
+use std::io::{IsTerminal, stderr, stdout};
 use std::path::{Path, PathBuf};
 
 use criterion::{Criterion, PlottingBackend};
@@ -100,7 +99,9 @@ pub(crate) fn run(
     let out = (run.flags.mode == Mode::Measure)
         .then(|| OutDir::create(out))
         .transpose()?;
-    let reserve = out.as_ref().map(|out| reserve_room(out, suite));
+    let reserve = out
+        .as_ref()
+        .map(|out| out.reserve(suite.all_cases().count(), timing.samples));
     run.measure(criterion)?;
 
     let index = run.criterion_home.join("report/index.html");
@@ -215,16 +216,6 @@ impl Run<'_> {
         }
         .to_string()
     }
-}
-
-/// Holds room for the record until it is dropped, in case the disk fills meanwhile.
-fn reserve_room(out: &OutDir, suite: &Suite) -> io::Result<File> {
-    let per_case = (16 << 10) + 64 * suite.timing.samples;
-    let bytes = ((1 << 19) + per_case * suite.all_cases().count()).min(32 << 20);
-    let mut file = tempfile::tempfile_in(out.runs())?;
-    file.write_all(&vec![0; bytes])?;
-    // So that no write-back falls into a measurement.
-    file.sync_all().map(|()| file)
 }
 
 /// The figures are printed even if they cannot be saved, and saved even if they cannot be printed.

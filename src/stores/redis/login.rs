@@ -20,15 +20,7 @@ pub(super) fn log_in(
         if detail.is_some_and(|detail| detail.starts_with("wrong number of arguments")) {
             answer = call(redis::cmd("AUTH").arg(password));
         }
-        answer.map_err(|error| {
-            // A server without AUTH quotes the arguments of the command that it does not know.
-            let text = error.to_string();
-            redis_error(
-                text.split(", with args beginning with")
-                    .next()
-                    .unwrap_or_default(),
-            )
-        })?;
+        answer.map_err(redis_error)?;
     }
     if let Some(database) = &endpoint.database {
         let not_a_number = |_| Error::usage("a Redis database is a number");

@@ -1,5 +1,6 @@
 //! What a run that could not clean up leaves, and how that is removed.
 
+use std::os::unix::process::CommandExt;
 use std::time::Duration;
 
 use mysql::prelude::Queryable;
@@ -7,7 +8,7 @@ use regex::Regex;
 use rustix::process::Signal;
 
 use crate::servers::live::REDIS_GROUP;
-use crate::support::{Running, Sandbox, TestServer};
+use crate::support::{Running, Sandbox, TestServer, wait_until};
 
 #[test]
 fn a_second_ctrl_c_ends_criterions_analysis_and_says_how_to_remove_the_keys() {
@@ -46,6 +47,42 @@ fn a_second_ctrl_c_ends_criterions_analysis_and_says_how_to_remove_the_keys() {
     assert!(sandbox.run(&clean).exits(0).stdout.starts_with("removed"));
     assert_eq!(keys(), others.len());
     assert!(sandbox.run(&clean).exits(0).stdout.starts_with("nothing"));
+}
+
+#[test]
+fn a_second_ctrl_c_ends_a_gate_whose_server_is_frozen_and_each_side_gives_its_prefix() {
+    let (sandbox, server) = (Sandbox::new(), TestServer::redis(&[]));
+    let url = &server.url;
+    sandbox.suite(&format!(
+        "[redis]\nurl = \"{url}\"\ntimeout = \"600s\"\n{REDIS_GROUP}"
+    ));
+    let mut command = sandbox.twinbench();
+    let mut gate = Running::start(
+        command
+            .args(["gate", "--base", "twinbench.toml"])
+            .process_group(0),
+    );
+    let mut connection = server.redis_connection();
+    wait_until("both sides have keys", || {
+        redis::cmd("DBSIZE").query(&mut connection) == Ok(20)
+    });
+    server.signal(Signal::STOP);
+    gate.signal_group(Signal::INT);
+    std::thread::sleep(Duration::from_millis(500));
+    gate.assert_running();
+    gate.signal_group(Signal::INT);
+    wait_until("both sides have ended", || {
+        gate.stderr().matches("--prefix").count() >= 2
+    });
+    server.signal(Signal::CONT);
+    let keys: Vec<String> = redis::cmd("KEYS").arg("*").query(&mut connection).unwrap();
+    assert!(!keys.is_empty());
+    let advice = |key: &String| format!("--prefix {}`", &key[.."twinbench_0123abcd_".len()]);
+    let ran = gate.finish().exits(3);
+    assert!(
+        keys.iter().all(|key| ran.stderr.contains(&advice(key))),
+        "{ran:?}"
+    );
 }
 
 #[test]
