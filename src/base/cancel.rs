@@ -7,11 +7,13 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
+use std::process::Child;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::error::{Context, Error, Result, Status};
@@ -57,28 +59,49 @@ fn register() -> io::Result<()> {
 /// Something that would stay behind if the program ended now, until this and its clones are dropped.
 #[derive(Clone)]
 pub(crate) struct Leftover {
-    _advice: Arc<str>,
+    _remedy: Arc<Remedy>,
+}
+
+enum Remedy {
+    Print(String),
+    Abort(Pid),
 }
 
 impl Leftover {
     /// `advice` says what it is and how to remove it.
     pub fn new(advice: &str) -> Self {
-        let (_advice, mut all) = (Arc::from(advice), leftovers());
+        Self::with(Remedy::Print(format!("  {advice}\n")))
+    }
+
+    /// A child that handles signals as we do. It is made to end too, and says itself what it leaves.
+    pub fn worker(child: &Child) -> Self {
+        Self::with(Remedy::Abort(Pid::from_child(child)))
+    }
+
+    fn with(remedy: Remedy) -> Self {
+        let (_remedy, mut all) = (Arc::new(remedy), leftovers());
         all.retain(|it| it.strong_count() > 0);
-        all.push(Arc::downgrade(&_advice));
-        Self { _advice }
+        all.push(Arc::downgrade(&_remedy));
+        Self { _remedy }
     }
 }
 
-fn leftovers() -> MutexGuard<'static, Vec<Weak<str>>> {
-    static ALL: Mutex<Vec<Weak<str>>> = Mutex::new(Vec::new());
+fn leftovers() -> MutexGuard<'static, Vec<Weak<Remedy>>> {
+    static ALL: Mutex<Vec<Weak<Remedy>>> = Mutex::new(Vec::new());
     ALL.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Ends the program without cleaning up, and says what is left.
 pub(crate) fn abort() -> ! {
-    let left = BTreeSet::from_iter(leftovers().iter().filter_map(Weak::upgrade));
-    let lines: String = left.iter().map(|advice| format!("  {advice}\n")).collect();
+    let (mut lines, mut workers) = (BTreeSet::new(), Vec::new());
+    for remedy in leftovers().iter().filter_map(Weak::upgrade) {
+        match &*remedy {
+            Remedy::Print(line) => _ = lines.insert(line.clone()),
+            Remedy::Abort(worker) => workers.push(*worker),
+        }
+    }
+    end_workers(workers);
+    let lines = String::from_iter(lines);
     let text = secret::scrub(&format!("error: interrupted before cleaning up\n{lines}"));
     // On a thread of its own, since nobody may be reading.
     let (written, done) = mpsc::channel();
@@ -86,6 +109,22 @@ pub(crate) fn abort() -> ! {
     let _ = std::thread::Builder::new().spawn(move || drop(write()));
     let _ = done.recv_timeout(Duration::from_secs(2));
     signal_hook::low_level::exit(Status::CouldNotMeasure as i32)
+}
+
+/// Signals them until they have ended, for a second at most.
+fn end_workers(mut workers: Vec<Pid>) {
+    // This leaves a child to be reaped, and fails for one that has been, whose id may be another's.
+    let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    for _ in 0..20 {
+        workers.retain(|pid| matches!(waitid(WaitId::Pid(*pid), options), Ok(None)));
+        if workers.is_empty() {
+            return;
+        }
+        for pid in &workers {
+            let _ = kill_process(*pid, Signal::TERM);
+        }
+        std::thread::sleep(POLL);
+    }
 }
 
 /// Does what a first signal does.

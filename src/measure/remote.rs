@@ -34,6 +34,7 @@ pub(crate) struct RemoteSide {
     /// Why the worker can no longer be used.
     lost: Option<Error>,
     kill_at: Option<Instant>,
+    _leftover: cancel::Leftover,
 }
 
 impl RemoteSide {
@@ -54,6 +55,7 @@ impl RemoteSide {
         let mut side = Self {
             name,
             input: child.stdin.take(),
+            _leftover: cancel::Leftover::worker(&child),
             child,
             lines,
             patience: Some(GREETING_LIMIT),

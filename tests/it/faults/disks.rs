@@ -90,10 +90,7 @@ fn an_output_disk_that_fills_stops_the_run_and_loses_no_figures() {
 #[test]
 fn a_gate_saves_its_record_on_a_disk_that_filled_meanwhile() {
     let sandbox = Sandbox::new();
-    sandbox.script(
-        "fills",
-        "[ \"$1\" = --version ] || cat /dev/zero >>\"$FILLER\"\nexit 1",
-    );
+    sandbox.script("fills", "cat /dev/zero >>\"$FILLER\"\nexit 1");
     sandbox.suite(&format!("[redis]\nbinary = \"./fills\"\n{REDIS_GROUP}"));
     let script = "FILLER=$PWD/small/filler \"$0\" gate --base twinbench.toml --out small/out --json; \
                   cat small/out/runs/*.json >saved; test -s small/filler";

@@ -71,14 +71,11 @@ fn a_second_ctrl_c_ends_a_gate_whose_server_is_frozen_and_each_side_gives_its_pr
     std::thread::sleep(Duration::from_millis(500));
     gate.assert_running();
     gate.signal_group(Signal::INT);
-    wait_until("both sides have ended", || {
-        gate.stderr().matches("--prefix").count() >= 2
-    });
+    let ran = gate.finish().exits(3);
     server.signal(Signal::CONT);
     let keys: Vec<String> = redis::cmd("KEYS").arg("*").query(&mut connection).unwrap();
     assert!(!keys.is_empty());
     let advice = |key: &String| format!("--prefix {}`", &key[.."twinbench_0123abcd_".len()]);
-    let ran = gate.finish().exits(3);
     assert!(
         keys.iter().all(|key| ran.stderr.contains(&advice(key))),
         "{ran:?}"

@@ -54,11 +54,6 @@ impl Running {
         );
     }
 
-    /// So far.
-    pub fn stderr(&self) -> String {
-        self.read("stderr")
-    }
-
     /// As a terminal does. The command must lead a process group.
     pub fn signal_group(&self, signal: Signal) {
         rustix::process::kill_process_group(Pid::from_child(&self.child), signal).unwrap();
