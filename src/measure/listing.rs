@@ -76,7 +76,7 @@ fn program(path: &Path, root: Option<&Path>) -> String {
     let name = name.unwrap_or(path).display();
     match fs::metadata(path).map(|file| file.len()) {
         Ok(size) if size > DIGEST_LIMIT => format!("{name} ({size} bytes)"),
-        Ok(_) => format!("{name} ({})", digest(&fs::read(path).unwrap_or_default())),
+        Ok(_) => format!("{name} ({})", digest(fs::read(path).unwrap_or_default())),
         Err(_) => name.to_string(),
     }
 }

@@ -87,7 +87,9 @@ pub(super) fn skip_control_flow(rest: &mut Cursor) -> Checked<()> {
         } else if rest.eat_any(&["IF", "ELSEIF", "CASE", "WHEN"]) {
             skip_condition(rest, &["THEN"]).ok_or_else(|| unknown(whole))?;
         } else if rest.eat_any(&["WHILE", "FOR"]) {
-            skip_condition(rest, &["DO", "LOOP"]).ok_or_else(|| unknown(whole))?;
+            // After a second `DO`, the first may have been a variable of that name.
+            let body = skip_condition(rest, &["DO", "LOOP"]).filter(|()| !rest.at(&["DO"]));
+            body.ok_or_else(|| unknown(whole))?;
         } else if ["CONTINUE", "EXIT", "UNDO"]
             .iter()
             .any(|action| rest.eat(&["DECLARE", action, "HANDLER", "FOR"]))
