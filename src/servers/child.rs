@@ -23,7 +23,7 @@ pub(crate) struct Child {
     process: std::process::Child,
     status: Option<ExitStatus>,
     log: File,
-    /// From its first pause on.
+    /// Until it has ended.
     reaper: Option<Reaper>,
 }
 
@@ -41,12 +41,14 @@ impl Child {
             .process_group(0);
         #[cfg(target_os = "linux")]
         die_with_parent(&mut command);
-        Ok(Self {
+        let mut child = Self {
             process: spawn_on_lasting_thread(command).context(&starting)?,
             status: None,
             log,
             reaper: None,
-        })
+        };
+        child.reaper = Some(Reaper::of_process_group(child.pid())?);
+        Ok(child)
     }
 
     /// Runs a command that should succeed within `limit`, and returns its output.
@@ -100,9 +102,6 @@ impl Child {
         // After its end the group's id may be another's.
         if let Some(how) = self.ended() {
             return Err(Error::failed(format_args!("it ended with {how}")));
-        }
-        if self.reaper.is_none() {
-            self.reaper = Some(Reaper::of_process_group(self.pid())?);
         }
         let signal = if paused { Signal::STOP } else { Signal::CONT };
         kill_process_group(Pid::from_child(&self.process), signal).context("pausing the server")

@@ -1,5 +1,5 @@
-//! A process that ends a paused server when this one is killed. A paused server can notice nothing
-//! itself, and the parent-death signal reaches neither a container nor what a wrapper script started.
+//! A process that ends a server when this one is killed. The parent-death signal exists only on Linux,
+//! and reaches neither a container nor what a wrapper script started.
 
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
@@ -16,7 +16,7 @@ impl Reaper {
         let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
         child
             .map(Self)
-            .context("starting a process to watch over a paused server")
+            .context("starting a process to watch over a server")
     }
 
     pub fn of_process_group(group: u32) -> Result<Self> {

@@ -44,16 +44,13 @@ fn a_paused_server_behind_a_wrapper_dies_with_a_killed_gate() {
     let sandbox = Sandbox::new();
     sandbox.script("wrapper", "redis-server \"$@\"\nexit");
     sandbox.suite(&format!("[redis]\nbinary = \"./wrapper\"\n{GROUP}"));
-    let mut paused = None;
+    let mut servers = Vec::new();
     kill_gate(sandbox.twinbench(), |gate, _| {
-        paused = gate
-            .descendants("redis-server")
-            .into_iter()
-            .find(|pid| is_stopped(*pid));
-        paused.is_some()
+        servers = gate.descendants("redis-server");
+        servers.iter().copied().any(is_stopped)
     });
-    let pid = paused.unwrap().as_raw_nonzero().get() as u32;
-    wait_until("the server dies", || !is_running(pid));
+    let lives = |pid: &Pid| is_running(pid.as_raw_nonzero().get() as u32);
+    wait_until("the servers die", || !servers.iter().any(lives));
 }
 
 #[test]

@@ -36,7 +36,7 @@ impl Running {
         let mut servers = Vec::new();
         wait_until("both servers are up", || {
             servers = workers.iter().flat_map(|&pid| children(pid)).collect();
-            // A paused server has a watcher beside it.
+            // Each server has a watcher beside it.
             servers.retain(|&pid| cores(pid, "redis-server").is_some());
             servers.len() == 2
         });

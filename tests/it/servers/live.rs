@@ -42,7 +42,11 @@ impl Live {
 
     /// The server that it runs as a child process.
     pub fn server(&self) -> u32 {
-        let listed = succeed(Command::new("pgrep").args(["-P", &self.pid().to_string()]));
+        let listed = succeed(Command::new("pgrep").args([
+            "-P",
+            &self.pid().to_string(),
+            "redis-server|mysqld",
+        ]));
         listed.stdout.trim().parse().unwrap()
     }
 
