@@ -250,7 +250,7 @@ fn serve(
     let _ = rustix::thread::set_current_timer_slack(std::num::NonZeroU64::new(1));
     while let Ok((schedule, core)) = starts.recv() {
         if let Some(core) = core {
-            machine::cores::pin(None, core);
+            machine::cores::pin_this_thread(core);
         }
         let mut dispatcher = Dispatcher {
             schedule: &schedule,

@@ -8,6 +8,7 @@ use rand::seq::SliceRandom;
 
 use super::trial::Trial;
 use crate::load::Rng;
+use crate::servers::Threading;
 use crate::stores;
 
 pub(super) struct CpuAffinity {
@@ -25,11 +26,23 @@ impl CpuAffinity {
         }
     }
 
-    /// A server with several threads, or with deferred work, needs every core.
-    pub fn server(&self, trial: &Trial, side: usize) -> Option<usize> {
+    /// The server's core, if it is threaded in this way. One with deferred work needs every core.
+    fn core_if(&self, trial: &Trial, side: usize, threading: Threading) -> Option<usize> {
         let server = trial.servers.get(side).filter(|_| !trial.is_deferred)?;
         self.server
-            .filter(|_| stores::backend(server.store).is_single_threaded(server))
+            .filter(|_| stores::backend(server.store).threading(server) == threading)
+    }
+
+    /// The core that a server with a single thread has to itself.
+    pub fn server(&self, trial: &Trial, side: usize) -> Option<usize> {
+        self.core_if(trial, side, Threading::Single)
+    }
+
+    /// The core for a server with a thread for each connection, and for its clients too. A round
+    /// trip costs far more between two cores than on one, and the system leaves a client and its
+    /// server thread apart, or together, for a whole block.
+    pub fn shared(&self, trial: &Trial, side: usize) -> Option<usize> {
+        self.core_if(trial, side, Threading::PerConnection)
     }
 
     /// Beside a server that is free to move, clients are pinned only if each gets a core. More than

@@ -21,9 +21,14 @@ const TURN_PER_PAUSE: u32 = 3;
 #[derive(Clone, Copy)]
 pub(super) struct Pace {
     pub warm_up: Duration,
+    /// The first case on fresh servers warms up for a random part of this too. What a server does
+    /// every so often, counted from its start, then falls into the turns as often as in a long run.
+    pub lead_in: Duration,
     pub time: Duration,
     /// The length of a turn. Without one, each side gets all of its time in one.
     pub turn: Option<Duration>,
+    /// Whether a server may be kept on one core with its clients, which is steadier but slower.
+    pub may_share_core: bool,
 }
 
 /// Adds a block to `trial`, and closes its case.
@@ -51,6 +56,7 @@ pub(super) fn run(
             warm_up: MEMBER_WARM_UP,
             time: MEMBER,
             turn: Some(turns::TURN),
+            ..pace
         };
         members.push(in_turns(sides, trial, pace, Some(name))?);
     }

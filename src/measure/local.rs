@@ -31,6 +31,8 @@ pub(super) struct LocalSide {
     totals: HashMap<String, Figures>,
     request: Option<Request>,
     is_paused: bool,
+    /// The core that the server has to itself.
+    core: Option<usize>,
 }
 
 struct Open {
@@ -55,7 +57,12 @@ impl Side for LocalSide {
                 self.prepare(&cases, provider).map(Answer::Prepared)
             }
             Request::Start { case, core } => self.start(&case, core).map(Answer::Done),
-            Request::Open { case, seed, cores } => self.open(case, seed, cores).map(Answer::Done),
+            Request::Open {
+                case,
+                seed,
+                cores,
+                shared,
+            } => self.open(case, seed, cores, shared).map(Answer::Done),
             Request::Run {
                 nanos,
                 warm_up,
@@ -168,19 +175,24 @@ impl LocalSide {
         self.stop();
         let snapshot = self.snapshots.get(id);
         let snapshot = snapshot.ok_or_else(|| Error::failed(format_args!("{id} is unprepared")))?;
-        let targets = self.targets.insert(Targets::restore(snapshot)?);
-        if let Some(core) = core {
-            targets.primary_mut().pin_to(core);
-        }
+        self.targets = Some(Targets::restore(snapshot)?);
+        self.core = core;
         Ok(())
     }
 
-    fn open(&mut self, id: String, seed: u64, cores: Vec<usize>) -> Result<()> {
+    fn open(
+        &mut self,
+        id: String,
+        seed: u64,
+        cores: Vec<usize>,
+        shared: Option<usize>,
+    ) -> Result<()> {
         self.set_paused(false)?;
         self.open = None;
         let case = self.case(&id)?;
         let targets = self.targets.as_mut();
         let targets = targets.ok_or_else(|| Error::failed("no server is started"))?;
+        targets.primary_mut().pin_to(shared.or(self.core));
         let measurement = Measurement::open(&case, targets, &self.options.closures, seed, cores)?;
         self.open = Some(Open {
             case,

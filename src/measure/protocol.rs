@@ -45,6 +45,9 @@ pub(super) enum Request {
         /// Dealt out to the client threads in turn. With none they are free to move.
         #[serde(default)]
         cores: Vec<usize>,
+        /// Keeps the server on this core too, while the case is open.
+        #[serde(default)]
+        shared: Option<usize>,
     },
     /// Runs the open case for at least this long. Gives a [`Turn`].
     Run {

@@ -114,12 +114,19 @@ fn on_fresh_servers(
                 })?;
             }
             let seed = sides.rng.random();
-            sides.ask_all::<()>(|side| Request::Open {
-                case: trial.id(side),
-                seed,
-                cores: affinity.clients(trial, side),
+            let mut pace = policy.pace(trial, sharing);
+            sides.ask_all::<()>(|side| {
+                let shared = affinity.shared(trial, side).filter(|_| pace.may_share_core);
+                Request::Open {
+                    case: trial.id(side),
+                    seed,
+                    cores: shared.map_or_else(|| affinity.clients(trial, side), |core| vec![core]),
+                    shared,
+                }
             })?;
-            let pace = policy.pace(trial, sharing);
+            if !are_started {
+                pace.warm_up += pace.lead_in.mul_f64(sides.rng.random());
+            }
             block::run(sides, trial, pace, seed)
         };
         let result = measure();

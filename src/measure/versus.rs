@@ -31,6 +31,8 @@ impl Policy for Timing {
     fn pace(&self, trial: &Trial, _: usize) -> Pace {
         Pace {
             warm_up: self.warm_up,
+            lead_in: Duration::ZERO,
+            may_share_core: false,
             time: self.compare_time,
             turn: (!trial.is_deferred).then_some(TURN),
         }

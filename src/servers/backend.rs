@@ -64,10 +64,18 @@ pub(crate) trait Backend: Sync {
     /// Whether the server may still be writing to disk after it has answered a write.
     fn defers_writes(&self, server: &record::Server) -> bool;
 
-    /// Whether one thread does all of its work, so that one core is enough.
-    fn is_single_threaded(&self, _server: &record::Server) -> bool {
-        false
+    fn threading(&self, _server: &record::Server) -> Threading {
+        Threading::PerConnection
     }
+}
+
+/// Which of a server's threads do its clients' work.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Threading {
+    Single,
+    PerConnection,
+    /// A fixed number, which count on a core each.
+    Pool,
 }
 
 /// How a throwaway server is to be set up.

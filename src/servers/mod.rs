@@ -28,7 +28,7 @@ mod throwaway;
 mod tls;
 mod url;
 
-pub(crate) use backend::{Backend, ContainerSetup, Description, Launch};
+pub(crate) use backend::{Backend, ContainerSetup, Description, Launch, Threading};
 pub(crate) use child::Child;
 #[cfg(test)]
 pub(crate) use container::Engine;

@@ -90,8 +90,8 @@ impl Running for Process {
         Some(lock(&self.child).pid())
     }
 
-    fn pin_to(&self, core: usize) {
-        cores::pin(Some(CpuClock::of(lock(&self.child).pid()).pid), core);
+    fn pin_to(&self, cores: &[usize]) {
+        cores::pin_process(CpuClock::of(lock(&self.child).pid()).pid, cores);
     }
 
     fn set_paused(&mut self, paused: bool) -> Result<()> {

@@ -26,7 +26,7 @@ pub(super) trait Running: Send + Sync {
     /// The server's process, if it is visible from here.
     fn pid(&self) -> Option<u32>;
     /// Keeps at least its main thread on `core`, where that is allowed.
-    fn pin_to(&self, core: usize);
+    fn pin_to(&self, cores: &[usize]);
     /// Stops all of its threads, or lets them go on.
     fn set_paused(&mut self, paused: bool) -> Result<()>;
     /// How it ended, if it has.

@@ -7,6 +7,7 @@ use super::{Backend, describe};
 use crate::base::cancel::Leftover;
 use crate::base::error::{Error, Result};
 use crate::base::machine::CpuClock;
+use crate::base::machine::cores;
 use crate::base::secret::Secret;
 use crate::model::record::{self, Provider};
 use crate::model::{Endpoint, ServerSpec};
@@ -78,13 +79,13 @@ impl Server {
         clock.read().map(|_| clock)
     }
 
-    /// Keeps a throwaway server on `core`, where that is allowed and one core is all that it uses.
-    pub fn pin_to(&mut self, core: usize) {
+    /// Keeps a throwaway server on `core` where the system allows that, or frees it again.
+    pub fn pin_to(&mut self, core: Option<usize>) {
         if let Ownership::Throwaway(running) = &self.ownership
-            && self.backend.is_single_threaded(&self.info)
+            && core != self.pinned_to
         {
-            running.pin_to(core);
-            self.pinned_to = Some(core);
+            running.pin_to(&core.map_or_else(cores::allowed, |core| vec![core]));
+            self.pinned_to = core;
         }
     }
 

@@ -1,6 +1,6 @@
 //! Which cores a thread runs on. Only Linux lets us choose; elsewhere none is on offer.
 
-pub(crate) use system::{allowed, pin};
+pub(crate) use system::{allowed, pin_process, pin_this_thread};
 
 #[cfg(target_os = "linux")]
 mod system {
@@ -12,13 +12,26 @@ mod system {
         (0..CpuSet::MAX_CPU).filter(|&c| set.is_set(c)).collect()
     }
 
-    /// Keeps the main thread of `process`, or else the calling thread, on `core` if that is allowed.
-    pub(crate) fn pin(process: Option<u32>, core: usize) {
-        if core < CpuSet::MAX_CPU {
-            let mut set = CpuSet::new();
-            set.set(core);
-            let _ = sched_setaffinity(process.and_then(|pid| Pid::from_raw(pid as i32)), &set);
-        }
+    pub(crate) fn pin_this_thread(core: usize) {
+        pin(None, &[core]);
+    }
+
+    /// Pins every thread of a process. Those that it starts later inherit that.
+    pub(crate) fn pin_process(pid: u32, cores: &[usize]) {
+        let threads = std::fs::read_dir(format!("/proc/{pid}/task"));
+        let ids = threads.into_iter().flatten().flatten();
+        let ids = ids.filter_map(|it| Pid::from_raw(it.file_name().to_str()?.parse().ok()?));
+        ids.for_each(|thread| pin(Some(thread), cores));
+    }
+
+    /// Does nothing where it is not allowed.
+    fn pin(thread: Option<Pid>, cores: &[usize]) {
+        let mut set = CpuSet::new();
+        cores
+            .iter()
+            .filter(|&&core| core < CpuSet::MAX_CPU)
+            .for_each(|&core| set.set(core));
+        let _ = sched_setaffinity(thread, &set);
     }
 }
 
@@ -28,5 +41,7 @@ mod system {
         Vec::new()
     }
 
-    pub(crate) fn pin(_: Option<u32>, _: usize) {}
+    pub(crate) fn pin_this_thread(_: usize) {}
+
+    pub(crate) fn pin_process(_: u32, _: &[usize]) {}
 }

@@ -78,11 +78,20 @@ impl Series {
         Metric {
             name: self.name.to_owned(),
             verdict: self.verdict(),
-            base: stats::mean(&self.values[0]),
-            candidate: stats::mean(&self.values[1]),
+            base: typical(&self.values[0]),
+            candidate: typical(&self.values[1]),
             ratio: Rule::ratio(&self.log_ratios),
             threshold: self.rule.threshold,
         }
+    }
+}
+
+/// The geometric mean, so that the two sides' figures agree with their ratio. One block without any
+/// of a cost would make that zero, so then it is the plain mean.
+fn typical(values: &[f64]) -> f64 {
+    match values.contains(&0.0) {
+        true => stats::mean(values),
+        false => stats::mean(&Vec::from_iter(values.iter().map(|it| it.ln()))).exp(),
     }
 }
 

@@ -8,41 +8,53 @@ use crate::measure::trial::Trial;
 use crate::measure::turns::TURN;
 use crate::model::record::LatencyKind;
 
-fn knob(name: &str, default: u64) -> Duration {
-    Duration::from_millis(std::env::var(name).map_or(default, |it| it.parse().unwrap()))
-}
+const WARM_UP: Duration = Duration::from_millis(80);
+const LEAD_IN: Duration = Duration::from_secs(1);
+
+/// Each side's time in a case's first blocks, which decide most cases, and in the later ones.
+const FIRST: Duration = Duration::from_millis(350);
+const LATER: Duration = Duration::from_secs(1);
+
+/// The least time for a case with deferred work, and for all the cases on one server.
+const DEFERRED: Duration = Duration::from_millis(700);
+const PER_SERVER: Duration = Duration::from_secs(2);
+
+/// At a fixed rate a turn must be long enough for a queue to build up.
+const PACED_TURN: Duration = Duration::from_millis(100);
+
+/// For deferred work on servers that cannot be paused, which would catch up between turns.
+const UNBROKEN: Pace = Pace {
+    warm_up: Duration::from_millis(500),
+    lead_in: Duration::ZERO,
+    time: Duration::from_millis(2500),
+    turn: None,
+    may_share_core: false,
+};
 
 /// For a case that is one of `sharing` on its servers, and whose group asks for `own_time`.
 pub(super) fn of(trial: &Trial, sharing: usize, own_time: Duration) -> Pace {
-    if trial.is_deferred && (trial.pause.is_none() || !knob("K_LONG", 0).is_zero()) {
+    let can_pause = trial.pause.is_some();
+    if trial.is_deferred && !can_pause {
         return Pace {
-            warm_up: Duration::from_millis(500),
-            time: own_time.max(knob("K_LONG", 2500)),
-            turn: None,
+            time: UNBROKEN.time.max(own_time),
+            ..UNBROKEN
         };
     }
-    let own = if trial.blocks.len() < FEWEST_BLOCKS {
-        knob("K_FIRST", 350)
+    let mut time = if trial.blocks.len() < FEWEST_BLOCKS {
+        FIRST
     } else {
-        knob("K_LATER", 1000)
+        LATER
     };
-    let (mut warm_up, mut time) = (
-        knob("K_WARM", 80),
-        own.max(knob("K_SERVER", 2000) / sharing.max(1) as u32),
-    );
     if trial.is_deferred {
-        (warm_up, time) = (
-            knob("K_WWARM", 200),
-            time.max(own_time).max(knob("K_WRITE", 1000)),
-        );
+        time = time.max(DEFERRED).max(own_time);
     }
-    let turn = match trial.figures[1].latency_kind {
-        LatencyKind::OpenLoop => Duration::from_millis(100),
-        LatencyKind::ClosedLoop => knob("K_TURN", TURN.as_millis() as u64),
-    };
+    let is_paced = trial.figures[1].latency_kind == LatencyKind::OpenLoop;
     Pace {
-        warm_up,
-        time,
-        turn: Some(turn),
+        warm_up: WARM_UP,
+        lead_in: LEAD_IN,
+        time: time.max(PER_SERVER / sharing.max(1) as u32),
+        turn: Some(if is_paced { PACED_TURN } else { TURN }),
+        // A worker that cannot pause cannot share either, and one core might not hold a fixed rate.
+        may_share_core: can_pause && !is_paced,
     }
 }

@@ -42,7 +42,7 @@ enum Change {
     None,
     /// Its time and CPU time are multiplied by this.
     Cost(f64),
-    /// It stalls for 100 ms of each second, by a timer that starts with the server.
+    /// It stalls for 100 ms after each second of work, counted from its start.
     Stalls,
 }
 
@@ -67,8 +67,7 @@ struct Server {
     machine: Rc<RefCell<Machine>>,
     change: Change,
     bias: f64,
-    now: Duration,
-    next_stall: Duration,
+    since_stall: Duration,
     /// The operations and the CPU time since the last reading, and whether they are being counted.
     metered: (f64, Duration),
     is_warming_up: bool,
@@ -77,10 +76,9 @@ struct Server {
 const SECOND: Duration = Duration::from_secs(1);
 
 impl Script for Server {
-    fn hear(&mut self, request: &Request, clock: &Cell<Duration>) -> Result<()> {
-        self.now = clock.get();
+    fn hear(&mut self, request: &Request, _: &Cell<Duration>) -> Result<()> {
         match request {
-            Request::Start { .. } => self.next_stall = self.now + SECOND,
+            Request::Start { .. } => self.since_stall = Duration::ZERO,
             Request::Open { .. } => self.bias = self.machine.borrow_mut().scatter(0.012),
             Request::Run { warm_up, .. } => self.is_warming_up = *warm_up,
             _ => {}
@@ -98,11 +96,13 @@ impl Script for Server {
             _ => {}
         }
         let (mut speed, mut busy) = (machine.log_speed.exp() * self.bias, time);
+        // A server that is short of CPU time gets through less work, and so stalls later.
+        self.since_stall += time.mul_f64(machine.log_speed.exp().min(1.0));
         match self.change {
             Change::Cost(factor) if case == "g/0" => speed /= factor,
-            Change::Stalls if self.now + time >= self.next_stall => {
+            Change::Stalls if self.since_stall >= SECOND => {
                 busy += SECOND / 10;
-                self.next_stall = self.now + SECOND;
+                self.since_stall -= SECOND;
             }
             _ => {}
         }
@@ -148,8 +148,7 @@ fn simulate(noise: Noise, change: Change, cases: usize, gates: u64) -> Vec<Vec<V
             machine: Rc::clone(&machine),
             change,
             bias: 1.0,
-            now: Duration::ZERO,
-            next_stall: Duration::ZERO,
+            since_stall: Duration::ZERO,
             metered: Default::default(),
             is_warming_up: false,
         });

@@ -254,12 +254,12 @@ impl Running for Container {
     }
 
     /// Through the engine, since the process belongs to another user.
-    fn pin_to(&self, core: usize) {
+    fn pin_to(&self, cores: &[usize]) {
         // An engine in a virtual machine has other cores than ours.
         if self.pid.is_some() {
             let Name(engine, name) = &self.name;
             let cores = ContainerUpdateBody {
-                cpuset_cpus: Some(core.to_string()),
+                cpuset_cpus: Some(Vec::from_iter(cores.iter().map(usize::to_string)).join(",")),
                 ..Default::default()
             };
             let _ = engine.call(engine.docker.update_container(name, cores));

@@ -1,6 +1,6 @@
 //! A case's keys: loading them, refilling or trimming them off the clock, and removing them.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::ops::{self, Needs};
 use super::pipeline::Pipeline;
@@ -125,9 +125,17 @@ impl KeyFixture {
     }
 
     fn remove_prefixed(&self) -> Result<u64> {
-        match self.disposable {
-            true => leftovers::remove_everywhere(&self.endpoint, &self.prefix),
-            false => leftovers::remove(&self.endpoint, &self.prefix),
+        // A server at its `maxclients` needs a moment to notice that our clients have gone.
+        let deadline = Instant::now() + Duration::from_secs(1);
+        loop {
+            let removed = match self.disposable {
+                true => leftovers::remove_everywhere(&self.endpoint, &self.prefix),
+                false => leftovers::remove(&self.endpoint, &self.prefix),
+            };
+            if removed.is_ok() || Instant::now() > deadline {
+                return removed;
+            }
+            std::thread::sleep(cancel::POLL);
         }
     }
 }

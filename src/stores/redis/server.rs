@@ -7,7 +7,8 @@ use crate::base::error::{Context, Result};
 use crate::base::secret::Secret;
 use crate::model::{Endpoint, record};
 use crate::servers::{
-    Backend, ContainerSetup, Description, Folder, Launch, Program, Settings, UrlParts, UrlSyntax,
+    Backend, ContainerSetup, Description, Folder, Launch, Program, Settings, Threading, UrlParts,
+    UrlSyntax,
 };
 
 const CONFIG: &str = "/etc/twinbench.conf";
@@ -123,8 +124,11 @@ impl Backend for Redis {
         !describe::in_memory_only(&server.settings)
     }
 
-    fn is_single_threaded(&self, server: &record::Server) -> bool {
-        server.settings.get("io-threads").is_none_or(|n| n == "1")
+    fn threading(&self, server: &record::Server) -> Threading {
+        match server.settings.get("io-threads").is_none_or(|n| n == "1") {
+            true => Threading::Single,
+            false => Threading::Pool,
+        }
     }
 }
 
