@@ -103,7 +103,8 @@ impl<'a> Judge<'a> {
             base_throughput: base.throughput,
             base_latency_ns: base.latency_ns,
             base: Some(base.clone().into()),
-            lower_bound: trial.is_deferred && trial.pause.is_some() && findings.case.waits_longer(),
+            // The disk works on for a paused server, and nothing shows how much waiting that hid.
+            lower_bound: trial.is_deferred && trial.pause.is_some() && time.looks_worse(),
             ..Evidence::none(terms.threshold)
         });
         let of_base = base

@@ -61,7 +61,7 @@ impl Series {
         self.rule.judge(&self.log_ratios)
     }
 
-    fn looks_worse(&self) -> bool {
+    pub fn looks_worse(&self) -> bool {
         self.rule.looks_worse(&self.log_ratios)
     }
 
@@ -201,15 +201,6 @@ impl Metrics {
             self.judges_time && self.time().rule.looks_better(&self.time().log_ratios);
         self.counting()
             .any(|it| it.verdict() == Verdict::Regressed && !(may_be_faster && it.buys_time()))
-    }
-
-    /// Whether the time lost is partly spent waiting, in syncs or off the CPU.
-    pub fn waits_longer(&self) -> bool {
-        let ratio = |name| Rule::ratio(&self.all.iter().find(|it| it.name == name)?.log_ratios);
-        let outgrows_cpu = ratio("time")
-            .zip(ratio("cpu"))
-            .is_some_and(|(time, cpu)| time.estimate > cpu.high);
-        self.time().looks_worse() && (outgrows_cpu || ratio("syncs").is_some_and(|it| it.low > 1.0))
     }
 
     pub fn to_record(&self) -> Vec<Metric> {

@@ -115,6 +115,32 @@ fn both_sides_have_their_server_on_one_core_and_their_client_on_another() {
 }
 
 #[test]
+fn mysql_shares_one_core_with_its_clients_for_reads_and_is_freed_for_writes() {
+    if std::thread::available_parallelism().unwrap().get() < 2 {
+        skip("there is one core");
+        return;
+    }
+    let suite = "[[group]]\nname = 'g'\nstore = 'mysql'\nclients = 64\ntables = 1\nrows = 1000\n\
+                 ops = ['oltp_point_select', 'oltp_update_index']\nthreshold = '100%'\n";
+    let running = Running::start(suite);
+    let on_one_core = |pid, thread| cores(pid, thread).map(|list| list.parse::<u32>().ok());
+    let placed = |is_pinned| {
+        let (workers, servers) = running.family();
+        let all = [
+            workers.map(|pid| on_one_core(pid, "client")),
+            servers.map(|pid| on_one_core(pid, "connection")),
+        ];
+        let first = all[0][0];
+        first.is_some_and(|it| it.is_some() == is_pinned)
+            && all.concat().iter().all(|it| *it == first)
+    };
+    wait_until("both sides read on one core", || placed(true));
+    wait_until("both sides write on all cores", || placed(false));
+    signal(running.gate.id(), Signal::TERM);
+    running.end().0.exits(3);
+}
+
+#[test]
 fn a_server_that_dies_fails_its_case_with_its_log_and_the_others_go_on() {
     let base = group("dies", FAST) + &group("lives", FAST);
     let candidate = group("dies", "SHUTDOWN NOSAVE") + &group("lives", FAST);

@@ -230,3 +230,14 @@ fn against_a_base_that_offers_only_time_neither_side_pauses_and_the_case_says_so
         );
     }
 }
+
+#[test]
+fn time_lost_by_a_case_with_deferred_work_is_a_lower_bound() {
+    let is_bound = |name, time| {
+        between(name, BASE, Costs { time, ..BASE })
+            .gate
+            .unwrap()
+            .lower_bound
+    };
+    assert!(is_bound("write", 125.0) && !is_bound("write", 100.0) && !is_bound("read", 125.0));
+}
