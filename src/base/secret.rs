@@ -142,10 +142,10 @@ fn mask(place: &Regex, text: &str) -> String {
     masked + &text[copied..]
 }
 
-/// A switch, a placeholder, or the word that stands for a password in advice.
+/// A switch, a placeholder, or a word that follows the name of a flag in advice.
 fn is_harmless(value: &str) -> bool {
     let value = value.trim().trim_matches(['\'', '"']);
-    let words = ["", "?", "on", "off", "password"];
+    let words = ["", "?", "on", "off", "password", "value", "is"];
     words.iter().any(|word| word.eq_ignore_ascii_case(value)) || value.starts_with("${")
 }
 
@@ -207,6 +207,7 @@ mod tests {
             "mysql_native_password=ON\ndefault_password_lifetime=90\nbypass=1",
             "auth   1,204   0.8 ms\ncheck_password   12   3.1 ms",
             "requirepass ***; hz 5",
+            "--password is not supported; write --mysql-password=VALUE",
         ] {
             assert_eq!(scrub(text), text);
         }

@@ -223,8 +223,8 @@ pub(super) fn notes(record: &Record) -> Vec<&'static str> {
         ),
         (
             any(findings::is_lower_bound),
-            "A change marked ≥ is a lower bound: it is partly waiting for the disk, which a gate \
-             understates.",
+            "A change marked ≥ is a lower bound: the case writes, and a gate understates time \
+             spent waiting for the disk.",
         ),
         (
             any(|case| case.verdict == Some(Verdict::Unchanged)),

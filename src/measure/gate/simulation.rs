@@ -96,12 +96,13 @@ impl Script for Server {
             _ => {}
         }
         let (mut speed, mut busy) = (machine.log_speed.exp() * self.bias, time);
-        // A server that is short of CPU time gets through less work, and so stalls later.
-        self.since_stall += time.mul_f64(machine.log_speed.exp().min(1.0));
+        // A server that is short of CPU time gets through less work, so it stalls later and longer.
+        let share = machine.log_speed.exp().min(1.0);
+        self.since_stall += time.mul_f64(share);
         match self.change {
             Change::Cost(factor) if case == "g/0" => speed /= factor,
             Change::Stalls if self.since_stall >= SECOND => {
-                busy += SECOND / 10;
+                busy += (SECOND / 10).div_f64(share);
                 self.since_stall -= SECOND;
             }
             _ => {}

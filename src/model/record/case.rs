@@ -170,7 +170,7 @@ pub(crate) struct Evidence {
     /// All of the base's figures. Its `server` is a key of the gate's `base_servers`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base: Option<Box<Case>>,
-    /// Whether the slowdown is partly waiting for the disk, which a gate understates.
+    /// Whether the slowdown may be larger: a gate understates time spent waiting for the disk.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lower_bound: bool,
 }

@@ -54,9 +54,19 @@ fn assert_sql_work_is_counted(server: Server) {
     };
     let plain = run(200, "INSERT plain VALUES (#, # % 7, #)");
     let indexed = run(200, "INSERT indexed VALUES (#, # % 7, #)");
-    let more = |name| indexed[name] / plain[name];
-    assert!(more("redo_bytes") > 1.1, "{plain:?} {indexed:?}");
-    assert!(more("pages_read") > 1.1, "{plain:?} {indexed:?}");
+    let more = indexed["redo_bytes"] / plain["redo_bytes"];
+    assert!(more > 1.1, "{plain:?} {indexed:?}");
+
+    let scanned = run(50, "SELECT SUM(b) FROM plain");
+    let joined = run(
+        50,
+        "SELECT SUM(i.b) FROM plain p STRAIGHT_JOIN indexed i ON i.id = p.b",
+    );
+    let more = joined["pages_read"] - scanned["pages_read"];
+    assert!(
+        more > 100.0,
+        "a page for each look-up: {scanned:?} {joined:?}"
+    );
 
     let five = run(50, "SELECT a FROM plain WHERE id >= # LIMIT 5");
     assert_eq!(five["rows_examined"], 5.0);

@@ -238,7 +238,7 @@ fn what_is_not_supported_is_refused_by_name() {
         ),
         (
             "oltp_read_write --mysql-password hunter2 run",
-            "needs a value",
+            "write --mysql-password=VALUE",
         ),
         ("oltp_read_write -phunter2 run", "unknown option -p"),
         ("oltp_read_write --threads=0 run", "--threads must be"),

@@ -37,7 +37,11 @@ impl Running {
         wait_until("both servers are up", || {
             servers = workers.iter().flat_map(|&pid| children(pid)).collect();
             // Each server has a watcher beside it.
-            servers.retain(|&pid| cores(pid, "redis-server").is_some());
+            servers.retain(|&pid| {
+                cores(pid, "redis-server")
+                    .or(cores(pid, "mysqld"))
+                    .is_some()
+            });
             servers.len() == 2
         });
         (workers, servers.try_into().unwrap())

@@ -172,7 +172,7 @@ impl Flags {
                 (Some((name, "on" | "off", _)), None) => drop(given.insert(*name, "on".to_owned())),
                 (Some(_), None) => {
                     return Err(Error::usage(format_args!(
-                        "--{written} needs a value, as in --{written}=VALUE"
+                        "an option needs a value after `=`: write --{written}=VALUE"
                     )));
                 }
                 (None, Some(script)) if name == "test" => words.insert(0, script.to_owned()),

@@ -139,7 +139,7 @@ fn anything_else_is_refused_by_name() {
         ("SET sql_mode = ORACLE; DECLARE BEGIN DELETE FROM orders; END", "changes orders"),
         ("WHILE (1) LOOP DELETE FROM orders; END LOOP", "changes orders"),
         ("WHILE (1) DELETE FROM orders", "`WHILE`"),
-        ("WHILE n < do DO DELETE FROM orders; END WHILE", "`WHILE`"),
+        ("WHILE n < do DO DELETE FROM orders; END WHILE", "`WHILE n`"),
         ("CALL purge_orders('~a')", "procedure purge_orders"),
         ("PREPARE s FROM 'DELETE FROM ~a'", "PREPARE s"),
         ("EXECUTE IMMEDIATE @sql", "EXECUTE IMMEDIATE"),
