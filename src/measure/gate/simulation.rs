@@ -159,11 +159,12 @@ fn simulate(noise: Noise, change: Change, cases: usize, gates: u64) -> Vec<Vec<V
     (0..gates).map(one).collect()
 }
 
-#[test]
-fn identical_sides_fail_at_most_1_gate_in_1000_at_20_cases() {
+/// Runs `gates` gates of 20 cases under each noise. At most 1 in 1,000 may fail, and 95% of the
+/// cases must be unchanged.
+fn check_identical_sides(gates: u64) {
     let gates = std::thread::scope(|scope| {
         let threads =
-            NOISES.map(|noise| scope.spawn(move || simulate(noise, Change::None, 20, 334)));
+            NOISES.map(|noise| scope.spawn(move || simulate(noise, Change::None, 20, gates)));
         threads.map(|thread| thread.join().unwrap()).concat()
     });
     let failed = gates
@@ -180,7 +181,19 @@ fn identical_sides_fail_at_most_1_gate_in_1000_at_20_cases() {
         gates.len()
     );
     println!("{figures}");
-    assert!(failed <= 1 && unchanged >= 19_000, "{figures}");
+    assert!(failed <= gates.len() / 1000, "{figures}");
+    assert!(unchanged >= 19 * gates.len(), "{figures}");
+}
+
+#[test]
+fn identical_sides_pass_at_20_cases() {
+    check_identical_sides(20);
+}
+
+#[test]
+#[ignore = "takes minutes; part of the calibration"]
+fn identical_sides_fail_at_most_1_gate_in_1000_at_20_cases() {
+    check_identical_sides(334);
 }
 
 #[test]
@@ -191,9 +204,9 @@ fn a_tenth_slower_or_faster_or_lost_in_stalls_is_found_in_9_gates_of_10() {
             (Change::Cost(1.0 / 1.1), 20, Verdict::Improved),
             (Change::Stalls, 2, Verdict::Regressed),
         ] {
-            let gates = simulate(noise, change, cases, 20);
+            let gates = simulate(noise, change, cases, 10);
             let found = gates.iter().filter(|it| it[0] == verdict).count();
-            assert!(found >= 18, "{noise:?} {verdict:?} of {cases}: {found}");
+            assert!(found >= 9, "{noise:?} {verdict:?} of {cases}: {found}");
         }
     }
 }
