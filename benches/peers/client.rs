@@ -60,7 +60,8 @@ impl Client {
         let output = Command::new(&program).arg("--version").output();
         let output = output.map_err(|error| format!("{}: {error}", program.display()))?;
         let text = String::from_utf8_lossy(&output.stdout);
-        let words: Vec<_> = text.split_whitespace().take(2).collect();
+        let words = text.split_whitespace().filter(|word| *word != "Ver");
+        let words: Vec<_> = words.take(2).collect();
         Ok(Self {
             title: words.join(" "),
             program,
@@ -70,10 +71,14 @@ impl Client {
 
     /// Runs it to its end. `line` has no quoting.
     pub fn run(&self, line: &str) -> Result<Usage> {
+        self.run_with_input(line, Stdio::null())
+    }
+
+    pub fn run_with_input(&self, line: &str, input: Stdio) -> Result<Usage> {
         let mut log = tempfile::tempfile()?;
         let mut command = Command::new(&self.program);
         command.args(self.subcommand).args(line.split_whitespace());
-        command.stdin(Stdio::null());
+        command.stdin(input);
         command.stdout(log.try_clone()?).stderr(log.try_clone()?);
         let start = Instant::now();
         let ended = command.spawn()?.wait4()?;

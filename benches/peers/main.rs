@@ -5,6 +5,7 @@
 mod client;
 mod mysql_rows;
 mod redis_rows;
+mod setup_rows;
 #[allow(dead_code, unused_imports)]
 #[path = "../../tests/it/support/mod.rs"]
 mod support;
@@ -17,7 +18,7 @@ use regex::Regex;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// Compares twinbench's speed with that of redis-benchmark, valkey-benchmark and sysbench.
+/// Compares twinbench with redis-benchmark, valkey-benchmark, sysbench, redis-cli and mysql.
 #[derive(Parser)]
 struct Options {
     /// A regular expression over row ids [default: those under redis/ and mysql/]
@@ -54,7 +55,8 @@ fn main() -> ExitCode {
     let mut table = table::Table::default();
     let outcome = client::catch_signals()
         .and_then(|()| redis_rows::measure(&options, &mut table))
-        .and_then(|()| mysql_rows::measure(&options, &mut table));
+        .and_then(|()| mysql_rows::measure(&options, &mut table))
+        .and_then(|()| setup_rows::measure(&options, &mut table));
     print!("{table}");
     if cfg!(debug_assertions) || options.scale < 1.0 || options.pairs < 7 {
         println!("A debug build or a shortened run: these figures say nothing about speed.");

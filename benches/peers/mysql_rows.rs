@@ -107,7 +107,7 @@ pub fn measure(options: &Options, table: &mut Table) -> Result<()> {
     Ok(())
 }
 
-fn status(admin: &mut mysql::Conn, name: &str) -> Result<u64> {
+pub fn status(admin: &mut mysql::Conn, name: &str) -> Result<u64> {
     let query = format!("SHOW GLOBAL STATUS LIKE '{name}'");
     let row: Option<(String, u64)> = admin.query_first(query)?;
     Ok(row.ok_or(format!("MySQL has no counter {name}"))?.1)
