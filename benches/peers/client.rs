@@ -60,8 +60,10 @@ impl Client {
         let output = Command::new(&program).arg("--version").output();
         let output = output.map_err(|error| format!("{}: {error}", program.display()))?;
         let text = String::from_utf8_lossy(&output.stdout);
+        // `mysql` says "/path/to/mysql  Ver 8.4.2".
         let words = text.split_whitespace().filter(|word| *word != "Ver");
-        let words: Vec<_> = words.take(2).collect();
+        let names = words.filter_map(|word| word.rsplit('/').next());
+        let words: Vec<_> = names.take(2).collect();
         Ok(Self {
             title: words.join(" "),
             program,
@@ -78,7 +80,8 @@ impl Client {
         let mut log = tempfile::tempfile()?;
         let mut command = Command::new(&self.program);
         command.args(self.subcommand).args(line.split_whitespace());
-        command.stdin(input);
+        // Given `CARGO`, Criterion runs it, and its memory would count as the client's.
+        command.stdin(input).env_remove("CARGO");
         command.stdout(log.try_clone()?).stderr(log.try_clone()?);
         let start = Instant::now();
         let ended = command.spawn()?.wait4()?;
