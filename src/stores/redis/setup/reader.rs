@@ -267,10 +267,15 @@ impl<R: BufRead> Reader<R> {
             if start as u64 + length > LONGEST_COMMAND {
                 return Err(too_long());
             }
-            let mut input = self.input.by_ref().take(length + 2);
-            let read = input.read_to_end(bytes).map_err(unreadable)?;
-            if (read as u64) < length + 2 {
-                return Err(CUT_SHORT.to_owned());
+            let end = start + length as usize + 2;
+            while bytes.len() < end {
+                let buffered = self.input.fill_buf().map_err(unreadable)?;
+                let taken = buffered.len().min(end - bytes.len());
+                if taken == 0 {
+                    return Err(CUT_SHORT.to_owned());
+                }
+                bytes.extend_from_slice(&buffered[..taken]);
+                self.input.consume(taken);
             }
             if !bytes.ends_with(b"\r\n") {
                 return Err(format!(
