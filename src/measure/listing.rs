@@ -8,7 +8,7 @@ use super::measurement::solo_order;
 use super::protocol::{Listed, Settings};
 use crate::base::secret;
 use crate::base::text::digest;
-use crate::model::{Action, Body, Case, Script, ServerSpec, Source, record};
+use crate::model::{Action, Body, Case, ServerSpec, Source, record};
 
 /// A larger program is told from another by its size, which is quicker than reading it.
 const DIGEST_LIMIT: u64 = 1 << 20;
@@ -88,22 +88,14 @@ fn of_work(case: &Case) -> Settings {
     settings.insert(format!("{group}: threads"), case.threads.to_string());
     let threshold = format!("{:.1}%", case.threshold * 100.0);
     settings.insert(format!("{group}: threshold"), threshold);
+    settings.extend((case.fill.iter()).map(|fill| (format!("{group}: fill"), fill.to_string())));
     if let Body::Mix(members) = &case.op.body {
         for member in members {
             if let Action::Script(script) = &member.action {
                 let what = format!("{group}: op {}", member.name);
-                settings.insert(what, secret::scrub(&statements(script)));
+                settings.insert(what, secret::scrub(&script.to_string()));
             }
         }
     }
     settings
-}
-
-fn statements(script: &Script) -> String {
-    let mut lines = Vec::new();
-    if script.transaction {
-        lines.push("(one transaction)".to_owned());
-    }
-    lines.extend(script.steps.iter().map(ToString::to_string));
-    lines.join("\n")
 }

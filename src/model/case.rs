@@ -1,9 +1,10 @@
 //! One thing to measure: an operation, its load and its servers.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::record::Axis;
-use super::{Body, Distribution, Op, ServerSpec, SetupScript, Store, Thresholds};
+use super::{Body, Distribution, Fill, Op, Renames, ServerSpec, SetupScript, Store, Thresholds};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Case {
@@ -28,6 +29,9 @@ pub(crate) struct Case {
     pub distribution: Distribution,
     /// The user's script that creates and fills their own data.
     pub setup: Option<SetupScript>,
+    /// The rows to make for the tables of that script.
+    pub fill: Option<Arc<Fill>>,
+    pub formerly: Renames,
     /// The gate's threshold for time: 0.05 is 5%.
     pub threshold: f64,
     pub judged: Thresholds,
@@ -65,6 +69,8 @@ impl Case {
             tables: 0,
             distribution: Distribution::Uniform,
             setup: None,
+            fill: None,
+            formerly: Renames::default(),
             threshold: 0.0,
             judged: Thresholds::new(),
             time: None,

@@ -43,6 +43,18 @@ pub(crate) struct Script {
     pub transaction: bool,
 }
 
+/// A line for each thing that a gate shows as a difference.
+impl Display for Script {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let mut lines = Vec::new();
+        if self.transaction {
+            lines.push("(one transaction)".to_owned());
+        }
+        lines.extend(self.steps.iter().map(ToString::to_string));
+        f.write_str(&lines.join("\n"))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Step {
     /// A Redis command's arguments, one template each. An SQL statement is a single template.

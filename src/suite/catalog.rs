@@ -70,7 +70,7 @@ impl<'a> Catalog<'a> {
                 let message = format!("there is already an op {name:?}; give this another name");
                 return Err(node.error(message));
             }
-            let keys = ["run", "expect", "transaction", "mix"];
+            let keys = ["run", "expect", "transaction", "mix", "formerly"];
             let table = node.table()?.only(&keys, &format!("in [op.{name}]"))?;
             own.insert(fold(name), (name, definition(&table)?));
         }

@@ -1,6 +1,7 @@
 //! A group's keys become cases: one for each operation and each choice from its lists.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use super::catalog::{Found, Setting};
 use super::context::Reader;
@@ -8,14 +9,16 @@ use super::judging::Judging;
 use super::limits;
 use super::node::{Node, TomlTable};
 use crate::base::error::Result;
+use crate::base::text::digest;
 use crate::model::record::Axis;
 use crate::model::{
-    Body, Case, Dataset, Distribution, DriverKind, ServerSpec, SetupScript, Source, Store,
+    Body, Case, Dataset, Distribution, DriverKind, Fill, Renames, ServerSpec, SetupScript, Source,
+    Store,
 };
 use crate::stores::{self, Adapter};
 
 /// The keys that say what work to do, which a comparison's sides share with groups.
-pub(super) const WORK_KEYS: [&str; 16] = [
+pub(super) const WORK_KEYS: [&str; 17] = [
     "op",
     "ops",
     "driver",
@@ -30,6 +33,7 @@ pub(super) const WORK_KEYS: [&str; 16] = [
     "distribution",
     "memory",
     "setup",
+    "fill",
     "args",
     "config",
 ];
@@ -48,6 +52,7 @@ struct Group<'a, 't> {
     adapter: &'static dyn Adapter,
     server: ServerSpec,
     setup: Option<SetupScript>,
+    fill: Option<Arc<Fill>>,
     judging: Judging,
     /// The axes that are written as lists.
     lists: Vec<Axis>,
@@ -62,23 +67,17 @@ pub(super) fn cases<'a>(
     setup: Option<SetupScript>,
 ) -> Result<Vec<Case>> {
     let is_list = |axis: &Axis| table.get(axis.name()).is_some_and(Node::is_list);
-    let setup = table.read("setup", Node::setup)?.or(setup);
     let server = reader.server(store, table)?;
     let adapter = stores::adapter(store);
-    let survey = |setup: SetupScript| match setup.is_blank {
-        true => Err(format!("the set-up script {} is empty", setup.name)),
-        false => (adapter.check_setup(&setup, &server)).map(|survey| setup.with_survey(survey)),
-    };
-    let setup = setup.map(survey).transpose().map_err(|why| {
-        let node = table.get("setup");
-        node.map_or(table.error(&why), |it| it.error(&why))
-    })?;
+    let setup = super::setup::read(table, &server, setup)?;
+    let fill = super::fill::read(table, &server, setup.as_ref())?.map(Arc::new);
     let group = Group {
         adapter,
         name,
         table,
         server,
         setup,
+        fill,
         judging: reader.judging.with(table)?,
         lists: Axis::ALL.into_iter().filter(is_list).collect(),
     };
@@ -259,6 +258,8 @@ impl Group<'_, '_> {
             tables: tables as u32,
             distribution: distribution.unwrap_or(found.needs.distribution),
             setup: self.setup.clone(),
+            fill: self.fill.clone(),
+            formerly: Renames::default(),
             threshold: self.judging.time(),
             judged: self.judging.thresholds(),
             time: table.read("time", Node::duration)?,
@@ -273,7 +274,10 @@ impl Group<'_, '_> {
 
     /// Cases share a server only if their script makes the same data.
     fn server(&self, keys: Option<u64>) -> ServerSpec {
-        let data = |it: &SetupScript| format!("{} {:?}", it.digest, keys.filter(|_| it.uses_keys));
+        let fill = self.fill.as_ref().map(|it| digest(it.to_string()));
+        let data = |it: &SetupScript| {
+            format!("{} {:?} {fill:?}", it.digest, keys.filter(|_| it.uses_keys))
+        };
         ServerSpec {
             data: self.setup.as_ref().map(data),
             ..self.server.clone()

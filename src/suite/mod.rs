@@ -4,6 +4,7 @@ mod catalog;
 mod compare;
 mod context;
 mod document;
+mod fill;
 mod group;
 mod judging;
 mod limits;
@@ -12,6 +13,7 @@ mod reader;
 mod script;
 mod selection;
 mod servers;
+mod setup;
 #[cfg(test)]
 mod tests;
 

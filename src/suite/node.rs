@@ -13,7 +13,7 @@ use crate::base::error::{Error, Result};
 use crate::base::quantity;
 use crate::base::text::{advice, same};
 use crate::base::units::Bytes;
-use crate::model::{Content, NamedFile, SetupScript};
+use crate::model::NamedFile;
 
 /// A value, or one item of a list, with the key that it was written under.
 #[derive(Clone, Copy)]
@@ -177,20 +177,6 @@ impl<'a> Node<'a> {
             self.error(format_args!("the `{key}` file {path} {why}"))
         })?;
         Ok(NamedFile { name, text })
-    }
-
-    /// The set-up script that this value names.
-    pub fn setup(self) -> Result<SetupScript> {
-        let name = self.text()?.to_owned();
-        let path = self.document.resolve(&name);
-        let script = SetupScript::new(name, Content::File(path.clone())).map_err(|why| {
-            self.error(format_args!(
-                "the `setup` file {} cannot be read: {why}",
-                path.display()
-            ))
-        })?;
-        let folder = self.document.resolve(".");
-        Ok(SetupScript { folder, ..script })
     }
 
     pub fn flag(self) -> Result<bool> {

@@ -13,6 +13,7 @@ mod client;
 mod connect;
 mod counters;
 mod describe;
+pub(crate) mod fill;
 mod fixture;
 mod guard;
 mod initialise;
@@ -28,7 +29,7 @@ mod server;
 mod sessions;
 mod settings;
 mod setup;
-mod sql;
+pub(crate) mod sql;
 mod value;
 
 pub(crate) use admin::Admin;

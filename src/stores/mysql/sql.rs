@@ -7,7 +7,7 @@ use memchr::{memchr, memchr2, memmem};
 
 /// What decides how a server splits a text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Dialect {
+pub(crate) struct Dialect {
     /// `sql_mode` has `NO_BACKSLASH_ESCAPES`.
     pub no_backslash_escapes: bool,
     /// `sql_mode` has `ANSI_QUOTES`.
@@ -39,7 +39,7 @@ impl Dialect {
 }
 
 /// The opening of a comment that some servers execute: `/*!50001` or `/*M!100100`.
-pub(super) struct Executable {
+pub(crate) struct Executable {
     pub mariadb: bool,
     /// 0 if it names none.
     pub version: u32,
@@ -62,7 +62,7 @@ impl Executable {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum TokenKind {
+pub(crate) enum TokenKind {
     /// A keyword or a bare name.
     Word,
     /// A bare name before or after a dot, which is never a keyword.
@@ -83,7 +83,7 @@ pub(super) enum TokenKind {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Token<'a> {
+pub(crate) struct Token<'a> {
     pub kind: TokenKind,
     pub text: &'a [u8],
     /// Its offset in the whole text.
@@ -131,7 +131,7 @@ impl<'a> Token<'a> {
     }
 }
 
-pub(super) struct Tokens<'a> {
+pub(crate) struct Tokens<'a> {
     sql: &'a [u8],
     at: usize,
     dialect: Dialect,
@@ -140,7 +140,7 @@ pub(super) struct Tokens<'a> {
 }
 
 /// Everything in `sql` but white space.
-pub(super) fn tokens(sql: &[u8], dialect: Dialect) -> Tokens<'_> {
+pub(crate) fn tokens(sql: &[u8], dialect: Dialect) -> Tokens<'_> {
     Tokens {
         sql,
         at: 0,
@@ -151,7 +151,7 @@ pub(super) fn tokens(sql: &[u8], dialect: Dialect) -> Tokens<'_> {
 }
 
 /// The tokens that a recent MySQL would parse.
-pub(super) fn code(sql: &str) -> impl Iterator<Item = Token<'_>> {
+pub(crate) fn code(sql: &str) -> impl Iterator<Item = Token<'_>> {
     tokens(sql.as_bytes(), Dialect::DEFAULT).filter(|token| token.kind != TokenKind::Comment)
 }
 
@@ -278,7 +278,7 @@ fn number(rest: &[u8]) -> (TokenKind, usize) {
 }
 
 /// Whether a bare name may hold this byte.
-pub(super) fn is_word(byte: u8) -> bool {
+pub(crate) fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
 }
 

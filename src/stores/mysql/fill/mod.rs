@@ -1,0 +1,1 @@
+//! Fills the user's own tables from their definitions.

@@ -1,0 +1,1 @@
+//! `twinbench import`.

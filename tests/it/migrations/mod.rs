@@ -1,0 +1,1 @@
+//! Folders of migrations as set-up.

@@ -1,0 +1,1 @@
+//! Renamed groups and operations.

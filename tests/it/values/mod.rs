@@ -1,0 +1,1 @@
+//! Named values in operations.
