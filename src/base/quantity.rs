@@ -44,6 +44,14 @@ pub(crate) fn size(text: &str) -> Result<u64, String> {
     whole(text, SIZES, r#"a size like 100, "1KiB" or "64 MiB""#)
 }
 
+/// The ends of `LOW-HIGH`. A word processor makes that dash longer.
+pub(crate) fn ends(text: &str) -> Option<(&str, &str)> {
+    static RANGE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^\s*(-?[^-–]+)[-–](.+)$").expect("the pattern is valid"));
+    let (_, [low, high]) = RANGE.captures(text)?.extract();
+    Some((low, high))
+}
+
 /// A bare number is seconds. Several units may follow each other, as in `1h30m`.
 pub(crate) fn duration(text: &str) -> Result<Duration, String> {
     let seconds = || Duration::try_from_secs_f64(text.parse().ok()?).ok();

@@ -1,12 +1,13 @@
 //! One client's random choices.
 //!
 //! Both stores draw through this type, in the same order for each operation: the member of the mix,
-//! then the operation's key if it has one, then each other placeholder from left to right. Equal
-//! seeds therefore give Redis and MySQL the same keys and the same bytes.
+//! then the operation's key if it has one, its named values, and each other placeholder from left to
+//! right. Equal seeds therefore give Redis and MySQL the same keys and the same bytes.
 
 use rand::{RngExt, SeedableRng};
 
 use super::{Rng, Sampler};
+use crate::model::Sizes;
 
 /// Needs no escaping in SQL, in `LOAD DATA` or in an inline Redis command.
 const ALPHABET: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+-";
@@ -66,6 +67,15 @@ impl Draws {
         let bits = self.rng.random::<u64>().to_le_bytes();
         for (byte, bits) in payload.iter_mut().zip(bits) {
             *byte = ALPHABET[usize::from(bits % 64)];
+        }
+    }
+
+    /// The length of the next payload. Nothing is drawn for a fixed one.
+    #[inline]
+    pub fn size(&mut self, sizes: Sizes) -> usize {
+        match sizes.is_fixed() {
+            true => sizes.low as usize,
+            false => self.int(sizes.low, sizes.high) as usize,
         }
     }
 

@@ -14,6 +14,7 @@ mod stop;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod values;
 mod workload;
 
 pub(crate) use dispatcher::Dispatcher;
@@ -23,4 +24,5 @@ pub(crate) use driver::{Blocking, Client, Driver, Fixture, NoFixture};
 pub(crate) use latencies::Latencies;
 pub(crate) use stop::{MIN_ROUNDS, Shape, Stop, Ticket};
 pub(crate) use tally::{Outcome, Sample, Tally};
+pub(crate) use values::{Drawn, QUERY_ROWS, Resolver, Values};
 pub(crate) use workload::{Event, Workload};

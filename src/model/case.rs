@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::record::Axis;
-use super::{Body, Distribution, Fill, Op, Renames, ServerSpec, SetupScript, Store, Thresholds};
+use super::{
+    Body, Distribution, Fill, Op, Renames, ServerSpec, SetupScript, Sizes, Store, Thresholds,
+};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Case {
@@ -16,8 +18,9 @@ pub(crate) struct Case {
     pub op: Op,
     pub driver: DriverKind,
     pub depth: u32,
-    /// `None` for an operation without one.
+    /// `None` for an operation without one. Of a range, the mean.
     pub payload: Option<u64>,
+    pub payload_range: Option<Sizes>,
     pub clients: u32,
     /// Threads that the `wire` driver spreads its clients over.
     pub threads: u32,
@@ -62,6 +65,7 @@ impl Case {
             driver,
             depth: 1,
             payload: None,
+            payload_range: None,
             clients: 1,
             threads: 1,
             rate: None,
@@ -87,6 +91,12 @@ impl Case {
 
     pub fn store(&self) -> Store {
         self.server().store
+    }
+
+    /// The sizes of its payloads; 0 if it has none.
+    pub fn sizes(&self) -> Sizes {
+        self.payload_range
+            .unwrap_or(self.payload.unwrap_or(0).into())
     }
 
     /// Roughly how large the data is that twinbench loads. Only a set-up script knows its own.
@@ -120,6 +130,7 @@ impl Case {
             self.keys
                 .map(|_| format!("distribution={}", self.distribution.name())),
         );
+        parts.extend(self.payload_range.map(|sizes| format!("sizes={sizes}")));
         parts.extend_from_slice(&self.variant);
         parts.join(" ")
     }

@@ -1,8 +1,9 @@
 //! An operation as data: a weighted mix of built-in operations and users' scripts, or a closure.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
-use super::Distribution;
+use super::{Distribution, Field, FieldKind, NamedValue, Piece, Template, spell};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Op {
@@ -36,11 +37,52 @@ pub(crate) enum Action {
 
 /// Commands or statements that together count as one operation. Each is a round trip of its own in
 /// MySQL's `prepared` driver; Redis gets them in one write.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Script {
     pub steps: Vec<Step>,
     /// Wraps the steps in BEGIN and COMMIT, or MULTI and EXEC.
     pub transaction: bool,
+    /// Those that its steps use, drawn once an operation.
+    pub values: Vec<NamedValue>,
+}
+
+impl Script {
+    /// The fields in `word` that hold lists.
+    pub fn lists<'a>(&self, word: &'a Template) -> impl Iterator<Item = Field> + use<'a> {
+        word.iter().filter_map(|piece| match piece {
+            Piece::Value(it) if it.field.kind == FieldKind::List => Some(it.field),
+            _ => None,
+        })
+    }
+
+    /// The lengths that lists can have which are repeated side by side, or why they cannot be.
+    pub fn lengths(&self, lists: impl Iterator<Item = Field>) -> Result<BTreeSet<usize>, String> {
+        let lists: Vec<_> = lists.collect();
+        let Some(first) = lists.first() else {
+            return Ok(BTreeSet::new());
+        };
+        let value = &self.values[first.value];
+        if lists.iter().any(|it| it.value != first.value) {
+            return Err(
+                "repeats lists of different values side by side; they must be fields of one"
+                    .to_owned(),
+            );
+        }
+        let length = |(row, number): (&super::Row, usize)| {
+            let length = row[first.column].items().len();
+            match lists
+                .iter()
+                .all(|it| row[it.column].items().len() == length)
+            {
+                true => Ok(length),
+                false => Err(format!(
+                    "repeats lists side by side that differ in length in row {number} of the value {:?}",
+                    value.name
+                )),
+            }
+        };
+        value.rows().iter().zip(1..).map(length).collect()
+    }
 }
 
 /// A line for each thing that a gate shows as a difference.
@@ -50,6 +92,7 @@ impl Display for Script {
         if self.transaction {
             lines.push("(one transaction)".to_owned());
         }
+        lines.extend(self.values.iter().map(ToString::to_string));
         lines.extend(self.steps.iter().map(ToString::to_string));
         f.write_str(&lines.join("\n"))
     }
@@ -60,43 +103,24 @@ pub(crate) struct Step {
     /// A Redis command's arguments, one template each. An SQL statement is a single template.
     pub words: Vec<Template>,
     pub expect: Expect,
+    /// The index of the script's value that its result becomes.
+    pub result: Option<usize>,
 }
 
-/// As a suite spells it, but for quotes.
-impl Display for Step {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let piece = |piece: &Piece| match piece {
-            Piece::Text(text) => text.clone(),
-            Piece::Key => "${key}".to_owned(),
-            Piece::OtherKey => "${other_key}".to_owned(),
-            Piece::Int { low, high } => format!("${{int:{low}-{high}}}"),
-            Piece::Payload => "${payload}".to_owned(),
-            Piece::Prefix => "${prefix}".to_owned(),
-        };
-        let words = self.words.iter().map(|it| it.iter().map(piece).collect());
-        f.write_str(&words.collect::<Vec<String>>().join(" "))
+impl Step {
+    pub fn new(words: Vec<Template>, expect: Expect) -> Self {
+        Self {
+            words,
+            expect,
+            result: None,
+        }
     }
 }
 
-pub(crate) type Template = Vec<Piece>;
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Piece {
-    Text(String),
-    /// `${key}`: from 1 to `keys` by the distribution, the same throughout one operation. Redis gets
-    /// it as 12 zero-padded digits, MySQL as an integer.
-    Key,
-    /// `${other_key}`: like `Key`, but drawn afresh at each use.
-    OtherKey,
-    /// `${int:LOW-HIGH}`: uniform, both ends included.
-    Int {
-        low: u64,
-        high: u64,
-    },
-    /// `${payload}`: `payload` bytes, different at each use.
-    Payload,
-    /// `${prefix}`: what this run's keys and tables begin with.
-    Prefix,
+impl Display for Step {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(&spell(&self.words))
+    }
 }
 
 /// What a right reply looks like. An error is never one.

@@ -5,7 +5,7 @@ mod closure;
 mod counter;
 pub(crate) mod mysql;
 pub(crate) mod redis;
-mod template;
+pub(crate) mod template;
 #[cfg(test)]
 mod tests;
 

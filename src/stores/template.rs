@@ -2,10 +2,34 @@
 
 use crate::base::quantity;
 use crate::base::text::advice;
-use crate::model::{Piece, Template};
+use crate::model::{Field, Piece, Reference, Template};
 
-/// `$${` stands for a plain `${`.
-pub(crate) fn template(mut rest: &str) -> Result<Template, String> {
+/// The placeholders that need no definition.
+pub(crate) const BUILT_IN: [&str; 5] = ["key", "other_key", "payload", "prefix", "int:LOW-HIGH"];
+
+/// A set-up script's text, which has no named values.
+pub(crate) fn template(text: &str) -> Result<Template, String> {
+    let pieces = step_template(text)?;
+    let refuse = |piece: &Piece| match piece {
+        Piece::Value(reference) => Err(unknown(&reference.text, &[])),
+        _ => Ok(()),
+    };
+    pieces.iter().try_for_each(refuse).map(|()| pieces)
+}
+
+/// The error for a placeholder that is neither built in nor one of `defined`.
+pub(crate) fn unknown(name: &str, defined: &[&str]) -> String {
+    let advice = advice(name, defined.iter().chain(&BUILT_IN));
+    format!("unknown placeholder ${{{name}}}; {advice}")
+}
+
+/// Whether a value or a field can be called so.
+pub(crate) fn is_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || it == '_')
+}
+
+/// `$${` stands for a plain `${`. The names of values are not looked up here.
+pub(crate) fn step_template(mut rest: &str) -> Result<Template, String> {
     let mut pieces = Vec::new();
     let mut text = String::new();
     while let Some((before, after)) = rest.split_once("${") {
@@ -36,14 +60,14 @@ fn placeholder(name: &str) -> Result<Piece, String> {
         "other_key" => Ok(Piece::OtherKey),
         "payload" => Ok(Piece::Payload),
         "prefix" => Ok(Piece::Prefix),
+        _ if name != "int" && name.splitn(2, '.').all(is_name) => Ok(Piece::Value(Reference {
+            text: name.to_owned(),
+            field: Field::default(),
+        })),
         _ if name.starts_with("int") => range(name).ok_or_else(|| {
             format!("${{{name}}} must be like ${{int:1-100}}: two whole numbers, the lower first")
         }),
-        _ => {
-            let valid = ["key", "other_key", "payload", "prefix", "int:LOW-HIGH"];
-            let advice = advice(name, valid);
-            Err(format!("unknown placeholder ${{{name}}}; {advice}"))
-        }
+        _ => Err(unknown(name, &[])),
     }
 }
 

@@ -70,7 +70,7 @@ impl<'a> Catalog<'a> {
                 let message = format!("there is already an op {name:?}; give this another name");
                 return Err(node.error(message));
             }
-            let keys = ["run", "expect", "transaction", "mix", "formerly"];
+            let keys = ["run", "expect", "transaction", "values", "mix", "formerly"];
             let table = node.table()?.only(&keys, &format!("in [op.{name}]"))?;
             own.insert(fold(name), (name, definition(&table)?));
         }
@@ -161,7 +161,10 @@ fn definition<'a>(table: &TomlTable<'a>) -> Result<Definition<'a>> {
     match (table.get("run"), table.get("mix")) {
         (Some(run), None) => Ok(Definition::Script(Written::read(table, run)?)),
         (None, Some(mix)) => {
-            if let Some(extra) = table.get("expect").or(table.get("transaction")) {
+            if let Some(extra) = ["expect", "transaction", "values"]
+                .iter()
+                .find_map(|it| table.get(it))
+            {
                 let message = format!("`{}` belongs to a mix's members, not the mix", extra.key);
                 return Err(extra.error(message));
             }
@@ -236,7 +239,8 @@ fn script_needs(script: &Script, setting: Setting) -> Builtin {
     let sent = pieces().filter(|piece| **piece == Piece::Payload).count();
     let received = steps().filter(|it| it.expect == Expect::Payload).count();
     let values = (sent + received).max(setting.setup_has_payload.into());
-    own_needs(data, values, true)
+    // A step cannot travel with the one whose result it needs.
+    own_needs(data, values, steps().all(|step| step.result.is_none()))
 }
 
 fn closure_op(closure: &Closure, setting: Setting) -> Found {

@@ -12,8 +12,8 @@ use crate::base::error::Result;
 use crate::base::text::digest;
 use crate::model::record::Axis;
 use crate::model::{
-    Body, Case, Dataset, Distribution, DriverKind, Fill, Renames, ServerSpec, SetupScript, Source,
-    Store,
+    Body, Case, Dataset, Distribution, DriverKind, Fill, Renames, ServerSpec, SetupScript, Sizes,
+    Source, Store,
 };
 use crate::stores::{self, Adapter};
 
@@ -251,6 +251,7 @@ impl Group<'_, '_> {
             driver: self.driver(found, depth)?,
             depth: depth.unwrap_or(1) as u32,
             payload,
+            payload_range: self.payload_range(payload),
             clients: clients as u32,
             threads: count("threads", limits::THREADS)?.unwrap_or(1).min(clients) as u32,
             rate,
@@ -270,6 +271,13 @@ impl Group<'_, '_> {
         let checked = limits::check(&case, found.needs.values).and(self.adapter.check_op(&case));
         checked.map_err(|why| table.error(why))?;
         Ok(case)
+    }
+
+    /// The range that the group writes with this mean, if it is one.
+    fn payload_range(&self, mean: Option<u64>) -> Option<Sizes> {
+        let written = self.table.get("payload")?.items().into_iter();
+        let mut written = written.filter_map(|item| item.sizes(limits::PAYLOAD).ok());
+        written.find(|sizes| !sizes.is_fixed() && Some(sizes.mean()) == mean)
     }
 
     /// Cases share a server only if their script makes the same data.
@@ -321,7 +329,7 @@ fn values(axis: Axis, node: Node) -> Result<Vec<u64>> {
     let value = |item: Node| {
         let value = match axis {
             Axis::Depth => item.count(limits::DEPTH),
-            Axis::Payload => item.size(limits::PAYLOAD),
+            Axis::Payload => item.sizes(limits::PAYLOAD).map(Sizes::mean),
             Axis::Clients => item.count(limits::CLIENTS),
             Axis::Rate => item.count(limits::RATE),
         }?;

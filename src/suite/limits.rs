@@ -52,8 +52,7 @@ pub(super) fn check(case: &Case, values: u32) -> Result<(), String> {
     };
     let profile = stores::adapter(case.store()).profile();
     let requests = u64::from(case.clients) * u64::from(case.depth);
-    let in_flight =
-        requests.saturating_mul(case.payload.unwrap_or(0) * u64::from(values) + Case::OVERHEAD);
+    let in_flight = requests.saturating_mul(case.sizes().high * u64::from(values) + Case::OVERHEAD);
     let needs = [
         (case.data_bytes(), profile.capacity, profile.medium, factors),
         (in_flight, IN_FLIGHT, "buffers", "clients × depth × payload"),

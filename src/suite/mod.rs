@@ -16,6 +16,8 @@ mod servers;
 mod setup;
 #[cfg(test)]
 mod tests;
+mod value_file;
+mod values;
 
 pub(crate) use limits::check_memory;
 pub(crate) use selection::{Comparison, Suite, Timing};

@@ -13,7 +13,7 @@ use crate::base::error::{Error, Result};
 use crate::base::quantity;
 use crate::base::text::{advice, same};
 use crate::base::units::Bytes;
-use crate::model::NamedFile;
+use crate::model::{Datum, NamedFile, Sizes};
 
 /// A value, or one item of a list, with the key that it was written under.
 #[derive(Clone, Copy)]
@@ -154,6 +154,26 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// One of a value's choices.
+    pub fn datum(self) -> Result<Datum> {
+        Ok(match self.value {
+            DeValue::String(text) => Datum::text(text.as_bytes()),
+            DeValue::Boolean(flag) => Datum::Int((*flag).into()),
+            DeValue::Datetime(time) => Datum::text(time.to_string().replace('T', " ")),
+            DeValue::Float(number) if !number.as_str().parse().is_ok_and(f64::is_finite) => {
+                return Err(self.error(format_args!(
+                    "`{}` has a number that is not finite",
+                    self.key
+                )));
+            }
+            DeValue::Array(_) => {
+                let items = self.some_items()?.into_iter().map(Self::datum);
+                Datum::List(items.collect::<Result<_>>()?)
+            }
+            _ => Datum::number(&self.raw()?),
+        })
+    }
+
     /// Text that is not blank, without the space around it.
     pub fn text(self) -> Result<&'a str> {
         match self.value.as_str().map(str::trim) {
@@ -241,6 +261,30 @@ impl<'a> Node<'a> {
         self.within(bytes, 1..=limit, |it| Bytes(it).to_string())
     }
 
+    /// A size, or a range of them.
+    pub fn sizes(self, limit: u64) -> Result<Sizes> {
+        let text = self.raw()?;
+        let Some((low, high)) = quantity::ends(&text) else {
+            return self.size(limit).map(Sizes::from);
+        };
+        let end = |end: &str| {
+            let why = |why| self.error(format_args!("`{}` has the end {end:?}, {why}", self.key));
+            self.within(quantity::size(end).map_err(why)?, 1..=limit, |it| {
+                Bytes(it).to_string()
+            })
+        };
+        let has_unit = |end: &str| end.contains(char::is_alphabetic);
+        let problem = match (end(low)?, end(high)?) {
+            (low, high) if low > high => "write the lower end first",
+            // "1-8KiB" could begin at one byte or at 1,024.
+            (bytes, _) if !has_unit(low) && has_unit(high) && bytes <= leading_number(high) => {
+                "give the lower end a unit too"
+            }
+            (low, high) => return Ok(Sizes { low, high }),
+        };
+        Err(self.error(format_args!("`{}` is {text:?}; {problem}", self.key)))
+    }
+
     pub fn duration(self) -> Result<Duration> {
         let time = self.quantity(quantity::duration)?;
         self.within(time, limits::TIME, |it| format!("{it:?}"))
@@ -251,4 +295,9 @@ impl<'a> Node<'a> {
         let fraction = self.quantity(quantity::percent)?;
         self.within(fraction, limits::THRESHOLD, |it| format!("{}%", it * 100.0))
     }
+}
+
+fn leading_number(text: &str) -> u64 {
+    let digits = text.trim().split(|it: char| !it.is_ascii_digit()).next();
+    digits.and_then(|it| it.parse().ok()).unwrap_or(0)
 }

@@ -1,16 +1,19 @@
 //! Draws one client's next statements and their parameters.
 
-use std::fmt::Write;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use mysql::{Params, Value};
+use mysql::Params;
 
 use super::Plan;
 use super::operation::{Arg, Check, Pick};
-use super::placeholders::Slot;
+use super::placeholders::{InsertedRow, Slot};
+use super::plan::Member;
 use super::seed::digit_groups;
-use crate::load::{Draws, filler};
+use super::values::parameter;
+use crate::load::{Drawn, Draws, filler};
+use crate::model::{Datum, FieldKind, Row};
 
 /// A prime above any number of rows. Multiplying by it, modulo that number or 2³², visits every
 /// value once, in a scattered order.
@@ -19,9 +22,12 @@ const SCATTER: u64 = 2_654_435_761;
 pub(crate) struct Batch {
     pub(super) plan: Arc<Plan>,
     pub(super) calls: Vec<Call>,
+    /// The parameters of all calls.
+    pub(super) values: Vec<Datum>,
     /// In a mix, each operation's index in it.
     pub(super) members: Vec<usize>,
     pub(super) draws: Draws,
+    drawn: Drawn,
     client: u32,
     first_key: u64,
     payload: Vec<u8>,
@@ -35,7 +41,9 @@ pub(super) struct Call {
     /// Indexes into the plan's steps and statements.
     pub step: usize,
     pub statement: usize,
-    pub values: Vec<Value>,
+    /// Indexes into the plan's members, and into the batch's values.
+    pub member: usize,
+    pub values: Range<usize>,
     /// The rows that it must return, for a check that depends on the keys.
     pub rows: u64,
     pub ends_operation: bool,
@@ -45,9 +53,11 @@ impl Batch {
     /// `first_key` is the id that a draw of zero stands for.
     pub fn new(plan: Arc<Plan>, draws: Draws, client: u32, first_key: u64) -> Self {
         Self {
-            payload: filler(plan.payload),
+            payload: filler(plan.payload.high as usize),
             plan,
             calls: Vec::new(),
+            values: Vec::new(),
+            drawn: Drawn::default(),
             members: Vec::new(),
             draws,
             client,
@@ -61,34 +71,105 @@ impl Batch {
     /// Replaces the calls with those of `operations` new operations.
     pub(super) fn draw(&mut self, plan: &Plan, operations: u32) {
         self.calls.clear();
+        self.values.clear();
         for _ in 0..operations {
-            let index = self.draws.member(&plan.weights);
+            let chosen = self.draws.member(&plan.weights);
             self.members
-                .extend((plan.members.len() > 1).then_some(index));
-            let member = &plan.members[index];
+                .extend((plan.members.len() > 1).then_some(chosen));
+            let member = &plan.members[chosen];
             self.table = 0;
             if member.keyed {
                 self.key = self.new_key();
             }
+            member.values.draw(&mut self.drawn, self.draws.rng());
             for index in member.steps.clone() {
-                let planned = &plan.steps[index];
+                let (planned, first) = (&plan.steps[index], self.values.len());
                 self.pick(planned.step.table);
-                let args = planned.step.args.iter();
-                let values: Vec<_> = args.map(|arg| self.value(*arg)).collect();
+                for arg in &planned.step.args {
+                    let value = self.value(*arg, member);
+                    self.values.push(value);
+                }
+                let statement = planned.statement(self.table);
+                if let Some(row) = &plan.statements[statement].repeated {
+                    self.vary_rows(&planned.step.args, first, row, member);
+                }
                 let rows = match planned.step.check {
                     Check::Range(size) => size.min((plan.rows + 1).saturating_sub(self.key)),
-                    Check::EachKey => distinct(&values),
+                    Check::EachKey => distinct(&self.values[first..]),
                     _ => 0,
                 };
                 self.calls.push(Call {
                     step: index,
-                    statement: planned.statement(self.table),
-                    values,
+                    statement,
+                    member: chosen,
+                    values: first..self.values.len(),
                     rows,
                     ends_operation: index + 1 == member.steps.end,
                 });
             }
         }
+    }
+
+    /// In a row that a list repeats, gives each copy its own counters and fresh draws. The
+    /// statement's values begin at `first`.
+    fn vary_rows(&mut self, args: &[Arg], first: usize, row: &InsertedRow, member: &Member) {
+        let rows = row
+            .args
+            .clone()
+            .map(|at| self.values[first + at].items().len());
+        let rows = rows.max().unwrap_or(1);
+        for at in row.args.clone() {
+            let mut items = vec![self.values[first + at].clone()];
+            match args[at] {
+                Arg::Value(field) if field.kind == FieldKind::Counter => {
+                    match (row.args.start..at).find(|earlier| args[*earlier] == args[at]) {
+                        Some(earlier) => items = self.values[first + earlier].items().to_vec(),
+                        None => {
+                            items.resize_with(rows, || Datum::Int(member.values.count(field.value)))
+                        }
+                    }
+                }
+                Arg::Value(_) | Arg::Key => continue,
+                fresh => items.resize_with(rows, || self.value(fresh, member)),
+            }
+            self.values[first + at] = Datum::List(items.into());
+        }
+    }
+
+    /// Hands the result of the call `at` to the later steps of its operation.
+    pub(super) fn bind(&mut self, plan: &Plan, at: usize, result: &Row) {
+        let value = plan.steps[self.calls[at].step].step.result;
+        let left = plan.members[self.calls[at].member].steps.end - self.calls[at].step;
+        for call in &self.calls[at + 1..at + left] {
+            for (arg, place) in plan.steps[call.step]
+                .step
+                .args
+                .iter()
+                .zip(call.values.clone())
+            {
+                if let Arg::Value(field) = arg
+                    && Some(field.value) == value
+                {
+                    self.values[place] = result[field.column].clone();
+                }
+            }
+        }
+    }
+
+    /// Appends the call `at` with its parameters written in.
+    pub(super) fn render(&self, plan: &Plan, at: usize, out: &mut String) -> Result<(), String> {
+        let call = &self.calls[at];
+        plan.statements[call.statement].render(&self.values[call.values.clone()], out)
+    }
+
+    /// Takes the values for the prepared call `at`, which has no parameter in a comment.
+    pub(super) fn take_parameters(&mut self, plan: &Plan, at: usize) -> Params {
+        let call = &self.calls[at];
+        let values = self.values[call.values.clone()].iter_mut();
+        let values = values.zip(&plan.statements[call.statement].slots);
+        let values = values.filter(|(_, slot)| **slot != Slot::InComment);
+        let take = |(value, _)| parameter(std::mem::replace(value, Datum::Null));
+        Params::from(values.map(take).collect::<Vec<_>>())
     }
 
     fn new_key(&mut self) -> u64 {
@@ -109,8 +190,9 @@ impl Batch {
         }
     }
 
-    fn value(&mut self, arg: Arg) -> Value {
+    fn value(&mut self, arg: Arg, member: &Member) -> Datum {
         let number = match arg {
+            Arg::Value(field) => return member.values.get(&self.drawn, field).into_owned(),
             Arg::Key => self.key,
             Arg::KeyPlus(more) => self.key + more,
             Arg::OtherKey => self.new_key(),
@@ -127,53 +209,24 @@ impl Batch {
             }
             Arg::Unique => {
                 let count = self.plan.sequence.fetch_add(1, Ordering::Relaxed);
-                return Value::Int((count.wrapping_mul(SCATTER) as i32).into());
+                return Datum::Int((count.wrapping_mul(SCATTER) as i32).into());
             }
             Arg::Payload => {
-                self.draws.stamp(&mut self.payload);
-                return Value::Bytes(self.payload.clone());
+                let size = self.draws.size(self.plan.payload);
+                self.draws.stamp(&mut self.payload[..size]);
+                return Datum::text(&self.payload[..size]);
             }
             Arg::Digits(groups) => {
                 let mut text = Vec::with_capacity(groups * 12);
                 digit_groups(self.draws.rng(), groups, &mut text);
-                return Value::Bytes(text);
+                return Datum::Bytes(text.into());
             }
         };
-        // The server prepares a statement again if a parameter is unsigned and its column is not.
-        i64::try_from(number).map_or(Value::UInt(number), Value::Int)
+        number.into()
     }
 }
 
-fn distinct(values: &[Value]) -> u64 {
-    let is_first = |(at, value): &(usize, &Value)| !values[..*at].contains(value);
+fn distinct(values: &[Datum]) -> u64 {
+    let is_first = |(at, value): &(usize, &Datum)| !values[..*at].contains(value);
     values.iter().enumerate().filter(is_first).count() as u64
-}
-
-impl Call {
-    /// Appends the statement with its parameters written in. None of them needs escaping.
-    pub fn render(&self, plan: &Plan, out: &mut String) {
-        let sql = &plan.statements[self.statement];
-        let mut values = self.values.iter().zip(&sql.slots);
-        for fragment in &sql.fragments {
-            out.push_str(fragment);
-            // Writing to a string cannot fail.
-            let _ = match values.next() {
-                Some((Value::Int(number), _)) => write!(out, "{number}"),
-                Some((Value::UInt(number), _)) => write!(out, "{number}"),
-                Some((Value::Bytes(text), slot)) => {
-                    let quote = if slot.needs_quotes() { "'" } else { "" };
-                    write!(out, "{quote}{}{quote}", str::from_utf8(text).unwrap_or(""))
-                }
-                _ => Ok(()),
-            };
-        }
-    }
-
-    /// Takes the values for the prepared statement, which has no parameter in a comment.
-    pub fn take_parameters(&mut self, plan: &Plan) -> Params {
-        let mut values = std::mem::take(&mut self.values);
-        let mut slots = plan.statements[self.statement].slots.iter();
-        values.retain(|_| slots.next() != Some(&Slot::InComment));
-        Params::from(values)
-    }
 }

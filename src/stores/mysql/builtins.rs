@@ -77,7 +77,7 @@ pub(super) fn operation(name: &str, key_value: &str) -> Option<Operation> {
         // sysbench draws ids that it has deleted already, and then mostly measures misses.
         Some(Oltp::Delete) => Some(Operation {
             keyed: false,
-            steps: vec![oltp::delete(Key).on(Pick::Unvisited)],
+            ..Operation::new(vec![oltp::delete(Key).on(Pick::Unvisited)])
         }),
         Some(script) => Some(script.operation(&OltpOptions::default())),
         None => {

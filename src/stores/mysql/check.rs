@@ -5,8 +5,8 @@ use mysql::{QueryResult, Row, Value};
 
 use super::operation::Check;
 use super::plan::StatementKind;
-use super::value;
-use crate::model::Expect;
+use super::{value, values};
+use crate::model::{self, Datum, Expect, Sizes};
 
 /// What is kept of one result.
 pub(super) struct Reply {
@@ -15,8 +15,9 @@ pub(super) struct Reply {
     /// Rows returned, or matched by a write.
     pub rows: u64,
     first: Option<Row>,
-    /// Whether the first column is as long in every row as in the first.
-    even: bool,
+    /// The shortest and the longest text in the first column.
+    lengths: (u64, u64),
+    inserted_id: Option<u64>,
 }
 
 impl Reply {
@@ -32,17 +33,15 @@ impl Reply {
             is_table: !set.columns().as_ref().is_empty(),
             rows: set.affected_rows(),
             first: None,
-            even: true,
+            lengths: (u64::MAX, 0),
+            inserted_id: set.last_insert_id().filter(|id| *id > 0),
         };
         for row in set {
             let row = row?;
             reply.rows += 1;
-            match &reply.first {
-                Some(first) => {
-                    reply.even &= bytes(first).map(<[u8]>::len) == bytes(&row).map(<[u8]>::len)
-                }
-                None => reply.first = Some(row),
-            }
+            let length = bytes(&row).map_or(0, <[u8]>::len) as u64;
+            reply.lengths = (reply.lengths.0.min(length), reply.lengths.1.max(length));
+            reply.first.get_or_insert(row);
         }
         if kind == StatementKind::Call && reply.is_table {
             Self::read(results, kind)?;
@@ -56,7 +55,7 @@ impl Reply {
         check: &Check,
         kind: StatementKind,
         rows: u64,
-        payload: u64,
+        payload: Sizes,
     ) -> Result<bool, String> {
         // A statement such as `SET` has no rows to find.
         let hit = self.rows > 0
@@ -67,7 +66,7 @@ impl Reply {
             Check::Expect(Expect::Hit) if hit => {}
             Check::Expect(Expect::Hit) => return Err("found no row".to_owned()),
             Check::Expect(Expect::Rows(rows)) => self.has_rows(*rows)?,
-            Check::Expect(Expect::Length(length)) => self.has_length(*length)?,
+            Check::Expect(Expect::Length(length)) => self.has_length((*length).into())?,
             Check::Expect(Expect::Payload) => self.has_length(payload)?,
             Check::Expect(Expect::Equals(wanted)) => {
                 let text = self.text()?;
@@ -80,7 +79,7 @@ impl Reply {
             Check::EachKey => {
                 self.has_rows(rows)?;
                 self.has_length(payload)?;
-                if !self.even {
+                if !(payload.contains(self.lengths.0) && payload.contains(self.lengths.1)) {
                     return Err(format!("returned a value that is not {payload} bytes long"));
                 }
             }
@@ -100,6 +99,20 @@ impl Reply {
         Ok(true)
     }
 
+    /// What `as` names: these fields of the first row, or the inserted id. After a miss, NULLs.
+    pub fn result(&self, fields: &[String], check: &Check) -> Result<model::Row, String> {
+        let may_miss = matches!(check, Check::Expect(Expect::Any | Expect::HitOrMiss));
+        match (&self.first, self.inserted_id) {
+            (Some(row), _) => values::pick(row, fields),
+            _ if !self.is_table && fields != [""] => {
+                Err("returns no row, so its result has no fields".to_owned())
+            }
+            (None, Some(id)) if !self.is_table => Ok([id.into()].into()),
+            _ if may_miss || self.is_table => Ok(vec![Datum::Null; fields.len()].into()),
+            _ => Err("has `as`, but gave neither a row nor an AUTO_INCREMENT id".to_owned()),
+        }
+    }
+
     fn has_rows(&self, wanted: u64) -> Result<(), String> {
         match self.rows {
             rows if rows == wanted => Ok(()),
@@ -108,12 +121,12 @@ impl Reply {
         }
     }
 
-    fn has_length(&self, wanted: u64) -> Result<(), String> {
+    fn has_length(&self, wanted: Sizes) -> Result<(), String> {
         let length = match self.first.as_ref().and_then(bytes) {
             Some(bytes) => bytes.len(),
             None => self.text()?.len(),
         };
-        if length as u64 != wanted {
+        if !wanted.contains(length as u64) {
             return Err(format!("returned {length} bytes, not {wanted}"));
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! One connection: sends a batch's statements, counts them, and starts again after a deadlock.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -16,7 +17,7 @@ use super::plan::{Plan, Sql, StatementKind};
 use crate::base::error::{Error, Result};
 use crate::base::{cancel, console};
 use crate::load::{Client, Outcome, Ticket};
-use crate::model::Endpoint;
+use crate::model::{Endpoint, Row};
 
 /// How often in a row an operation is started again before its error ends the run.
 const MAX_RETRIES: u32 = 100;
@@ -82,6 +83,8 @@ pub(crate) struct SqlClient {
     plan: Arc<Plan>,
     batch: Batch,
     text: String,
+    /// Whether `text` holds the first round trip, which was written off the clock.
+    is_rendered: bool,
     /// Whether it gave up waiting for a reply, so that the server may still be at work.
     abandoned: bool,
 }
@@ -125,40 +128,65 @@ impl SqlClient {
             plan: Arc::clone(&batch.plan),
             batch,
             text: String::new(),
+            is_rendered: false,
             abandoned: false,
         })
     }
 
     fn draw(&mut self, size: u32) {
         self.batch.draw(&self.plan, size);
-        if self.protocol == Protocol::Batched {
-            self.text.clear();
-            for call in &self.batch.calls {
-                if !self.text.is_empty() {
-                    self.text.push_str(BATCH_SEPARATOR);
-                }
-                call.render(&self.plan, &mut self.text);
+        self.is_rendered = self.protocol == Protocol::Batched && self.render(self.trip(0)).is_ok();
+    }
+
+    /// The calls from `first` on that go in one round trip.
+    fn trip(&self, first: usize) -> Range<usize> {
+        let calls = &self.batch.calls[first..];
+        let has_result = |call: &Call| self.plan.steps[call.step].step.result.is_some();
+        let count = match self.protocol {
+            Protocol::Batched => calls
+                .iter()
+                .position(has_result)
+                .map_or(calls.len(), |at| at + 1),
+            Protocol::Prepared | Protocol::Text => 1,
+        };
+        first..first + count
+    }
+
+    fn render(&mut self, calls: Range<usize>) -> Result<(), (usize, String)> {
+        self.text.clear();
+        for at in calls {
+            if !self.text.is_empty() {
+                self.text.push_str(BATCH_SEPARATOR);
             }
+            let rendered = self.batch.render(&self.plan, at, &mut self.text);
+            rendered.map_err(|why| (self.batch.calls[at].statement, why))?;
         }
+        Ok(())
     }
 
     fn send(&mut self, progress: &mut BatchState) -> Result<(), Failure> {
-        let (plan, calls) = (&*self.plan, &mut self.batch.calls);
-        if self.protocol == Protocol::Batched {
-            progress.statement = calls.first().map_or(0, |call| call.statement);
-            return progress.read(plan, calls, self.conn.query_iter(&self.text)?);
-        }
-        for call in calls {
-            progress.statement = call.statement;
-            if let Some(statement) = &self.prepared[call.statement] {
-                let results = self.conn.exec_iter(statement, call.take_parameters(plan))?;
-                progress.read(plan, std::slice::from_ref(call), results)?;
+        let mut first = 0;
+        while first < self.batch.calls.len() {
+            let trip = self.trip(first);
+            progress.statement = self.batch.calls[first].statement;
+            let result = if let Some(statement) = &self.prepared[progress.statement] {
+                let parameters = self.batch.take_parameters(&self.plan, first);
+                let results = self.conn.exec_iter(statement, parameters)?;
+                progress.read(&self.plan, &self.batch.calls[trip.clone()], results)?
             } else {
-                self.text.clear();
-                call.render(plan, &mut self.text);
+                if !std::mem::take(&mut self.is_rendered)
+                    && let Err((statement, why)) = self.render(trip.clone())
+                {
+                    progress.statement = statement;
+                    return Err(Failure::WrongReply(why));
+                }
                 let results = self.conn.query_iter(&self.text)?;
-                progress.read(plan, std::slice::from_ref(call), results)?;
+                progress.read(&self.plan, &self.batch.calls[trip.clone()], results)?
+            };
+            if let Some(row) = result {
+                self.batch.bind(&self.plan, trip.end - 1, &row);
             }
+            first = trip.end;
         }
         Ok(())
     }
@@ -241,21 +269,26 @@ impl Client for SqlClient {
 }
 
 impl BatchState {
-    /// Reads, checks and counts the replies to `calls`.
+    /// Reads, checks and counts the replies to `calls`. Returns the result that later steps need.
     fn read<P: prelude::Protocol>(
         &mut self,
         plan: &Plan,
         calls: &[Call],
         mut results: QueryResult<'_, '_, '_, P>,
-    ) -> Result<(), Failure> {
+    ) -> Result<Option<Row>, Failure> {
+        let mut result = None;
         let wrong = |problem: &str| Failure::WrongReply(problem.to_owned());
         for call in calls {
             self.statement = call.statement;
             let kind = plan.statements[call.statement].kind;
             let reply = Reply::read(&mut results, kind)?.ok_or_else(|| wrong("got no reply"))?;
             let check = &plan.steps[call.step].step.check;
-            let hit = reply.check(check, kind, call.rows, plan.payload as u64);
+            let hit = reply.check(check, kind, call.rows, plan.payload);
             self.missed |= !hit.map_err(Failure::WrongReply)?;
+            if let Some(value) = plan.steps[call.step].step.result {
+                let fields = plan.members[call.member].values.result_fields(value);
+                result = Some(reply.result(fields, check).map_err(Failure::WrongReply)?);
+            }
             match kind {
                 _ if reply.is_table => self.outcome.reads += 1,
                 StatementKind::Write | StatementKind::Call if reply.rows > 0 => {
@@ -270,7 +303,7 @@ impl BatchState {
         }
         match results.iter() {
             Some(_) => Err(wrong("gave more than one result; a step is one statement")),
-            None => Ok(()),
+            None => Ok(result),
         }
     }
 }
@@ -319,6 +352,7 @@ fn prepare(conn: &mut Conn, sql: &Sql) -> Result<Option<Statement>> {
         Some(Err(error)) => {
             return Err(mysql_error(error).during(format_args!("preparing {}", sql.brief())));
         }
+        None if sql.has_list => return Ok(None),
         None => {}
     }
     sql.warning.call_once(|| {

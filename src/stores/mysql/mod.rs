@@ -19,6 +19,7 @@ mod guard;
 mod initialise;
 mod inspect;
 mod leftovers;
+mod literal;
 mod oltp;
 mod operation;
 mod placeholders;
@@ -31,6 +32,7 @@ mod settings;
 mod setup;
 pub(crate) mod sql;
 mod value;
+mod values;
 
 pub(crate) use admin::Admin;
 pub(crate) use advice::mysql_error;
@@ -42,10 +44,11 @@ pub(crate) use server::{Mysql, URL};
 
 use std::sync::Arc;
 
-use super::{Adapter, Connect, Counter, CounterReader, Profile, template};
+use super::template::step_template;
+use super::{Adapter, Connect, Counter, CounterReader, Profile};
 use crate::base::cancel;
 use crate::base::error::{Error, Result};
-use crate::load::{Blocking, Draws, Driver, Shape, Workload};
+use crate::load::{Blocking, Draws, Driver, Resolver, Shape, Workload};
 use crate::model::{
     Action, Builtin, Case, DriverKind, Endpoint, Inspection, Member, Script, ServerSpec,
     SetupScript, Survey, Template,
@@ -94,7 +97,7 @@ impl Adapter for Mysql {
     fn parse_step(&self, line: &str) -> Result<Vec<Template>, String> {
         match line.trim_end_matches([';', ' ', '\n']) {
             "" => Err("the statement is empty".to_owned()),
-            statement => Ok(vec![template(statement)?]),
+            statement => Ok(vec![step_template(statement)?]),
         }
     }
 
@@ -154,12 +157,20 @@ impl Adapter for Mysql {
     }
 }
 
-fn operation(member: &Member, server: &Server, data: &TableFixture) -> Result<Operation> {
-    match &member.action {
-        Action::Script(script) => Ok(script::operation(script, server.prefix())),
+/// The operation of each member of the case's mix.
+fn operations(case: &Case, server: &Server, data: &TableFixture) -> Result<Vec<Operation>> {
+    let mut resolver =
+        Resolver::new(|words: &[_], fields: &[_]| values::fetch(server, words, fields));
+    let operation = |member: &Member| match &member.action {
+        Action::Script(script) => {
+            let during = |error: Error| error.during(format_args!("the op {:?}", member.name));
+            let values = resolver.values(script).map_err(during)?;
+            Ok(script::operation(script, server.prefix(), values))
+        }
         Action::Builtin(builtin) => builtins::operation(builtin.name, &data.key_value_name())
             .ok_or_else(|| Error::usage(format_args!("MySQL has no op {}", builtin.name))),
-    }
+    };
+    case.op.members().iter().map(operation).collect()
 }
 
 fn connect(
@@ -168,15 +179,16 @@ fn connect(
     data: &TableFixture,
     seed: u64,
 ) -> Result<Vec<Box<dyn Driver>>> {
-    let weighed = |member: &Member| Ok((member.weight, operation(member, server, data)?));
-    let mix = case.op.members().iter().map(weighed);
-    let mix = mix.collect::<Result<_>>()?;
+    // The guard comes first, as it has to see the values' queries before they run.
+    let read_only = guard::protect(case, server.endpoint(), server.prefix())?;
+    let weights = case.op.members().iter().map(|member| member.weight);
+    let mix = weights.zip(operations(case, server, data)?).collect();
     let rows = case.keys.unwrap_or(1);
     let mut plan = Plan::new(mix, &data.numbered_names(), rows);
-    plan.payload = case.payload.unwrap_or(0) as usize;
+    plan.payload = case.sizes();
     plan.sequence = data.sequence();
     plan.sessions = Some(Arc::clone(&data.sessions));
-    guard::protect(case, server.endpoint(), server.prefix(), &mut plan)?;
+    plan.read_only = read_only;
     let plan = Arc::new(plan);
     let protocol = match case.driver {
         PREPARED if case.depth == 1 => Protocol::Prepared,

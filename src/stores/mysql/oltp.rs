@@ -121,7 +121,10 @@ impl Oltp {
             Self::BulkInsert => vec![bulk_insert()],
         };
         let keyed = false;
-        let operation = Operation { keyed, steps };
+        let operation = Operation {
+            keyed,
+            ..Operation::new(steps)
+        };
         if self.is_transaction() && !options.skip_trx {
             return operation.in_transaction();
         }

@@ -1,12 +1,14 @@
 //! An operation as data: statements, what fills their parameters, and what each reply must be.
 
-use crate::model::Expect;
+use crate::load::Values;
+use crate::model::{Expect, Field, FieldKind};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Operation {
     /// Whether a key is drawn before anything else, for [`Arg::Key`] to repeat.
     pub keyed: bool,
     pub steps: Vec<SqlStep>,
+    pub values: Values,
 }
 
 #[derive(Clone, Debug)]
@@ -16,6 +18,8 @@ pub(crate) struct SqlStep {
     pub args: Vec<Arg>,
     pub table: Pick,
     pub check: Check,
+    /// The named value that its result becomes.
+    pub result: Option<usize>,
 }
 
 /// Stands for the name of one of the plan's numbered tables. No SQL holds this character.
@@ -53,6 +57,7 @@ pub(crate) enum Arg {
     Payload,
     /// This many groups of eleven digits.
     Digits(usize),
+    Value(Field),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,6 +73,24 @@ pub(crate) enum Check {
     },
 }
 
+impl Arg {
+    pub fn kind(self) -> Option<FieldKind> {
+        match self {
+            Self::Value(field) => Some(field.kind),
+            _ => None,
+        }
+    }
+
+    /// Whether it may be any text at all.
+    pub fn is_open(self) -> bool {
+        matches!(self.kind(), Some(FieldKind::Scalar | FieldKind::List))
+    }
+
+    pub fn is_list(self) -> bool {
+        self.kind() == Some(FieldKind::List)
+    }
+}
+
 impl SqlStep {
     /// `sql` has a `?` for each of `args`, and `{t}` for a numbered table.
     pub fn new(sql: &str, args: &[Arg], check: impl Into<Check>) -> Self {
@@ -77,6 +100,7 @@ impl SqlStep {
             args: args.to_vec(),
             table: Pick::Same,
             check: check.into(),
+            result: None,
         }
     }
 
@@ -94,7 +118,11 @@ impl From<Expect> for Check {
 impl Operation {
     pub fn new(steps: Vec<SqlStep>) -> Self {
         let keyed = steps.iter().any(|step| step.args.contains(&Arg::Key));
-        Self { keyed, steps }
+        Self {
+            keyed,
+            steps,
+            values: Values::default(),
+        }
     }
 
     pub fn in_transaction(mut self) -> Self {

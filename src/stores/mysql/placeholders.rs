@@ -1,5 +1,7 @@
 //! Where each placeholder stands in a statement, and so how its value reaches the server.
 
+use std::ops::Range;
+
 use super::sql::{self, Dialect, Token, TokenKind, is_word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,35 +76,91 @@ pub(super) fn slots(fragments: &[String]) -> Vec<Slot> {
 }
 
 /// The statement to prepare, with a `?` for each placeholder outside comments; `None` if one cannot
-/// be a parameter. A parameter cannot stand in a string, so `'u${key}'` becomes `CONCAT('u', ?, '')`.
+/// be a parameter.
 pub(super) fn with_parameters(fragments: &[String]) -> Option<String> {
+    let fragments = outside_strings(fragments);
+    let mut out = fragments[0].clone();
+    for (slot, fragment) in slots(&fragments).into_iter().zip(&fragments[1..]) {
+        out.push(match slot {
+            Slot::Value => '?',
+            Slot::InComment => '_',
+            Slot::Fragment { .. } | Slot::InString => return None,
+        });
+        out.push_str(fragment);
+    }
+    Some(out)
+}
+
+/// A parameter cannot stand in a string, so `'u${key}'` becomes `CONCAT('u', ${key}, '')`.
+pub(super) fn outside_strings(fragments: &[String]) -> Vec<String> {
     let sample = Sample::of(fragments);
-    let (text, mut copied, mut out) = (&sample.text, 0, String::new());
+    let (text, mut copied) = (&sample.text, 0);
+    let (mut done, mut out) = (Vec::new(), String::new());
     let mut placeholders = sample.tokens().peekable();
     while let Some((offset, token)) = placeholders.next() {
-        let slot = sample.slot(&token);
-        if slot == Slot::InString && copied <= token.start {
+        let is_in_string = sample.slot(&token) == Slot::InString;
+        if is_in_string && copied <= token.start {
             out.extend([&text[copied..token.start], "CONCAT("]);
             copied = token.start;
         }
         out.push_str(&text[copied..offset]);
         copied = offset + 1;
-        match slot {
-            Slot::Fragment { .. } => return None,
-            Slot::Value => out.push('?'),
-            Slot::InComment => out.push('_'),
-            Slot::InString => {
-                let quote = &text[token.start..=token.start];
-                out.extend([quote, ", ?, ", quote]);
-                if (placeholders.peek()).is_none_or(|(next, _)| *next >= token.end()) {
-                    out.extend([&text[copied..token.end()], ")"]);
-                    copied = token.end();
-                }
-            }
+        if !is_in_string {
+            done.push(std::mem::take(&mut out));
+            continue;
+        }
+        let quote = &text[token.start..=token.start];
+        done.push(std::mem::take(&mut out) + quote + ", ");
+        out.extend([", ", quote]);
+        if (placeholders.peek()).is_none_or(|(next, _)| *next >= token.end()) {
+            out.extend([&text[copied..token.end()], ")"]);
+            copied = token.end();
         }
     }
-    out.push_str(&text[copied..]);
-    Some(out)
+    done.push(out + &text[copied..]);
+    done
+}
+
+/// The only row of an `INSERT … VALUES (…)`.
+pub(super) struct InsertedRow {
+    /// The placeholders in it.
+    pub args: Range<usize>,
+    /// Where it begins in the SQL before those, and where it ends in the SQL after them.
+    pub opens: usize,
+    pub closes: usize,
+}
+
+/// `None` unless the statement inserts one row that has a placeholder.
+pub(super) fn inserted_row(fragments: &[String]) -> Option<InsertedRow> {
+    let sample = Sample::of(fragments);
+    let mut depth = 0;
+    let mut outermost = sql::code(&sample.text).filter(|token| {
+        depth -= i32::from(token.is(")"));
+        let is_outermost = depth == 0;
+        depth += i32::from(token.is("("));
+        is_outermost
+    });
+    outermost
+        .next()
+        .filter(|it| it.is_any(&["INSERT", "REPLACE"]))?;
+    let is_source = |it: &Token| it.is_any(&["VALUES", "VALUE", "SELECT", "SET"]);
+    outermost
+        .find(is_source)
+        .filter(|it| it.is_any(&["VALUES", "VALUE"]))?;
+    let start = outermost
+        .next()
+        .filter(|it| it.is("(") || it.is("ROW"))?
+        .start;
+    let end = outermost.find(|it| it.is(")"))?.end();
+    let before = |place: usize| sample.offsets.partition_point(|offset| *offset < place);
+    let args = before(start)..before(end);
+    let fragment_start = |at: usize| at.checked_sub(1).map_or(0, |at| sample.offsets[at] + 1);
+    let is_only = !outermost.next().is_some_and(|it| it.is(","));
+    (is_only && !args.is_empty()).then(|| InsertedRow {
+        opens: start - fragment_start(args.start),
+        closes: end - fragment_start(args.end),
+        args,
+    })
 }
 
 /// Cuts off the semicolon that ends a statement, with any comments and placeholders after it.

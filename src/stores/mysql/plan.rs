@@ -5,10 +5,12 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Once};
 
-use super::operation::{Operation, SqlStep, TABLE};
-use super::placeholders::{self, Slot};
+use super::operation::{Arg, Operation, SqlStep, TABLE};
+use super::placeholders::{self, InsertedRow, Slot};
 use super::sessions::Sessions;
 use super::sql;
+use crate::load::Values;
+use crate::model::Sizes;
 
 pub(crate) struct Plan {
     pub(super) weights: Vec<u32>,
@@ -18,7 +20,7 @@ pub(crate) struct Plan {
     pub(super) statements: Vec<Sql>,
     pub(super) tables: u64,
     pub(super) rows: u64,
-    pub(super) payload: usize,
+    pub(super) payload: Sizes,
     /// Counts what must not repeat among the clients: rows deleted, or ids made up.
     pub sequence: Arc<AtomicU64>,
     /// Whether the clients' sessions are read-only, so that the server itself refuses any write.
@@ -29,6 +31,7 @@ pub(crate) struct Plan {
 
 pub(super) struct Member {
     pub keyed: bool,
+    pub values: Values,
     /// Indexes into the plan's steps.
     pub steps: Range<usize>,
 }
@@ -44,6 +47,12 @@ pub(super) struct Sql {
     /// The SQL around the placeholders, so one more than `slots`.
     pub fragments: Vec<String>,
     pub slots: Vec<Slot>,
+    /// For each placeholder, whether it may be any text at all.
+    pub is_open: Vec<bool>,
+    /// Whether it has a list, and so no fixed number of parameters.
+    pub has_list: bool,
+    /// The row that it inserts once for each element of a list.
+    pub repeated: Option<InsertedRow>,
     /// What to prepare. `None` if a placeholder stands where no parameter can.
     pub with_parameters: Option<String>,
     pub kind: StatementKind,
@@ -70,18 +79,22 @@ impl Plan {
             weights.push(weight);
             members.push(Member {
                 keyed: operation.keyed,
+                values: operation.values,
                 steps: steps.len()..steps.len() + operation.steps.len(),
             });
             for step in operation.steps {
                 let names_table = step.fragments[0].contains(TABLE);
-                let first = *known.entry(step.fragments.clone()).or_insert_with(|| {
-                    let first = statements.len();
-                    match names_table {
-                        true => statements.extend(tables.iter().map(|t| Sql::new(&step, t))),
-                        false => statements.push(Sql::new(&step, "")),
-                    }
-                    first
-                });
+                let kinds = Vec::from_iter(step.args.iter().map(|it| (it.is_open(), it.is_list())));
+                let first = *known
+                    .entry((step.fragments.clone(), kinds))
+                    .or_insert_with(|| {
+                        let first = statements.len();
+                        match names_table {
+                            true => statements.extend(tables.iter().map(|t| Sql::new(&step, t))),
+                            false => statements.push(Sql::new(&step, "")),
+                        }
+                        first
+                    });
                 steps.push(Planned {
                     step,
                     first,
@@ -96,7 +109,7 @@ impl Plan {
             statements,
             tables: tables.len() as u64,
             rows,
-            payload: 0,
+            payload: Sizes::default(),
             sequence: Arc::default(),
             read_only: false,
             sessions: None,
@@ -123,9 +136,15 @@ impl Sql {
     fn new(step: &SqlStep, table: &str) -> Self {
         let fragments = step.fragments.iter().map(|text| text.replace(TABLE, table));
         let fragments: Vec<_> = fragments.collect();
+        let has_list = step.args.iter().any(|arg| arg.is_list());
         Self {
             slots: placeholders::slots(&fragments),
-            with_parameters: placeholders::with_parameters(&fragments),
+            is_open: step.args.iter().map(|arg| arg.is_open()).collect(),
+            has_list,
+            repeated: has_list
+                .then(|| repeated_row(&fragments, &step.args))
+                .flatten(),
+            with_parameters: placeholders::with_parameters(&fragments).filter(|_| !has_list),
             kind: StatementKind::of(&fragments.join("1")),
             fragments,
             warning: Once::new(),
@@ -145,6 +164,11 @@ impl Sql {
             None => format!("`{sql}`"),
         }
     }
+}
+
+pub(super) fn repeated_row(fragments: &[String], args: &[Arg]) -> Option<InsertedRow> {
+    let has_list = |row: &InsertedRow| args[row.args.clone()].iter().any(|arg| arg.is_list());
+    placeholders::inserted_row(fragments).filter(has_list)
 }
 
 impl StatementKind {

@@ -1,12 +1,19 @@
 //! Turns a user's script into an operation.
 
+use super::literal::PASTED;
 use super::operation::{Arg, Operation, Pick, SqlStep};
-use super::placeholders;
+use super::placeholders::{self, Slot};
+use super::plan::repeated_row;
 use super::sql::{self, TokenKind};
-use crate::model::{self, Piece, Script};
+use crate::load::Values;
+use crate::model::{self, Datum, Expect, NamedValue, Origin, Piece, Row, Script};
 
-pub(super) fn operation(script: &Script, prefix: &str) -> Operation {
-    let operation = Operation::new(script.steps.iter().map(|s| step(s, prefix)).collect());
+pub(super) fn operation(script: &Script, prefix: &str, values: Values) -> Operation {
+    let steps = script.steps.iter().map(|it| step(it, prefix)).collect();
+    let operation = Operation {
+        values,
+        ..Operation::new(steps)
+    };
     if script.transaction {
         return operation.in_transaction();
     }
@@ -18,20 +25,28 @@ pub(super) fn operation(script: &Script, prefix: &str) -> Operation {
 pub(super) fn samples(script: &Script, prefix: &str) -> Vec<String> {
     let mut samples = Vec::new();
     for step in script.steps.iter().map(|it| step(it, prefix)) {
-        samples.extend([written_in(&step, u64::min), written_in(&step, u64::max)]);
+        samples.extend([false, true].map(|highest| written_in(script, &step, highest)));
         samples.extend(placeholders::with_parameters(&step.fragments));
+    }
+    for words in script.values.iter().filter_map(NamedValue::query) {
+        samples.extend(step(&model::Step::new(words.to_vec(), Expect::Any), prefix).fragments);
     }
     samples.dedup();
     samples
 }
 
-/// `pick` chooses one end of a range.
-fn written_in(step: &SqlStep, pick: fn(u64, u64) -> u64) -> String {
+/// With one end of each range.
+fn written_in(script: &Script, step: &SqlStep, highest: bool) -> String {
     let mut sql = step.fragments[0].clone();
     let slots = step.args.iter().zip(placeholders::slots(&step.fragments));
     for ((arg, slot), fragment) in slots.zip(&step.fragments[1..]) {
         let value = match *arg {
-            Arg::Int { low, high } => pick(low, high).to_string(),
+            Arg::Int { low, high } => if highest { high } else { low }.to_string(),
+            Arg::Value(field) => match script.values[field.value].origin {
+                Origin::Range(low, high) => if highest { high } else { low }.to_string(),
+                Origin::After(last) if !highest => last.to_string(),
+                _ => "1".to_owned(),
+            },
             Arg::Payload if slot.needs_quotes() => "'payload'".to_owned(),
             Arg::Payload => "payload".to_owned(),
             _ => "1".to_owned(),
@@ -44,7 +59,7 @@ fn written_in(step: &SqlStep, pick: fn(u64, u64) -> u64) -> String {
 /// Refuses `?` and `:name`, which an application's driver would fill in and nothing here does.
 pub(super) fn check_parameters(script: &Script) -> Result<(), String> {
     for step in &script.steps {
-        let sql = written_in(&self::step(step, ""), u64::min);
+        let sql = written_in(script, &self::step(step, ""), false);
         let tokens: Vec<_> = sql::code(&sql).collect();
         for (at, token) in tokens.iter().enumerate() {
             let end = match tokens.get(at + 1) {
@@ -70,6 +85,35 @@ pub(super) fn check_parameters(script: &Script) -> Result<(), String> {
     Ok(())
 }
 
+/// Refuses a list or a file whose values cannot stand where they are used.
+pub(super) fn check_values(script: &Script) -> Result<(), String> {
+    for step in script.steps.iter().map(|it| step(it, "")) {
+        let field = |arg: &Arg| match arg {
+            Arg::Value(field) => Some(*field),
+            _ => None,
+        };
+        for (arg, slot) in step.args.iter().zip(placeholders::slots(&step.fragments)) {
+            let Some(field) = field(arg).filter(|_| matches!(slot, Slot::Fragment { .. })) else {
+                continue;
+            };
+            let is_digits =
+                |row: &Row| matches!(row[field.column], Datum::Int(0..) | Datum::Unsigned(_));
+            if !script.values[field.value].rows().iter().all(is_digits) {
+                return Err(PASTED.to_owned());
+            }
+        }
+        if let Some(row) = repeated_row(&step.fragments, &step.args) {
+            script.lengths(
+                step.args[row.args]
+                    .iter()
+                    .filter(|it| it.is_list())
+                    .filter_map(field),
+            )?;
+        }
+    }
+    Ok(())
+}
+
 fn step(step: &model::Step, prefix: &str) -> SqlStep {
     let (mut fragments, mut args, mut current) = (Vec::new(), Vec::new(), String::new());
     for piece in step.words.iter().flatten() {
@@ -80,6 +124,7 @@ fn step(step: &model::Step, prefix: &str) -> SqlStep {
             Piece::OtherKey => args.push(Arg::OtherKey),
             &Piece::Int { low, high } => args.push(Arg::Int { low, high }),
             Piece::Payload => args.push(Arg::Payload),
+            Piece::Value(reference) => args.push(Arg::Value(reference.field)),
         }
         if args.len() > fragments.len() {
             fragments.push(std::mem::take(&mut current));
@@ -88,10 +133,15 @@ fn step(step: &model::Step, prefix: &str) -> SqlStep {
     fragments.push(current);
     placeholders::trim_end(&mut fragments);
     args.truncate(fragments.len() - 1);
+    let mut slots = args.iter().zip(placeholders::slots(&fragments));
+    if slots.any(|(arg, slot)| arg.is_open() && slot == Slot::InString) {
+        fragments = placeholders::outside_strings(&fragments);
+    }
     SqlStep {
         fragments,
         args,
         table: Pick::Same,
         check: step.expect.clone().into(),
+        result: step.result,
     }
 }

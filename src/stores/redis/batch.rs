@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Check;
-use super::plan::{Chooser, Part, Plan, Style, Word};
+use super::chooser::Chooser;
+use super::plan::{Member, Part, Plan, Style, Word};
 use super::scanner::{Listener, Reading, Reply};
 use crate::base::error::{Error, Result};
 
@@ -36,7 +37,7 @@ struct ReplyCursor {
 impl Batch {
     pub fn new(plan: Arc<Plan>, seed: u64, client: u32) -> Self {
         Self {
-            chooser: plan.chooser(seed, client),
+            chooser: Chooser::new(plan.keys, seed, client),
             slots: plan.has_one_layout().then(Vec::new),
             plan,
             bytes: Vec::new(),
@@ -79,24 +80,41 @@ impl Batch {
         let mut replies = 0;
         for _ in 0..size {
             let (index, member) = self.chooser.next(&plan);
-            for (before, words) in member.commands.iter().enumerate() {
-                match member.style {
-                    Style::Inline => self.inline(words),
-                    Style::InTurn if before > 0 => {
-                        self.waits.push((self.bytes.len(), replies + before));
-                        self.array(words);
-                    }
-                    _ => self.array(words),
-                }
-            }
+            self.commands(member, 0, replies);
             replies += member.checks.len();
             self.members.push(index);
         }
     }
 
+    /// Encodes a member's commands from `first` on, as far as they do not need a reply that has not
+    /// come. `replies` belong to the operations before it.
+    fn commands(&mut self, member: &Member, first: usize, replies: usize) {
+        for (before, words) in member.commands.iter().enumerate().skip(first) {
+            match member.style {
+                Style::Inline => self.inline(words),
+                Style::InTurn if before > 0 => {
+                    self.waits.push((self.bytes.len(), replies + before));
+                    self.array(words);
+                }
+                _ => self.array(words),
+            }
+            if member.keeps_reply(before) {
+                break;
+            }
+        }
+    }
+
+    /// Such a batch is one operation, and its commands are not in a transaction.
+    #[cold]
+    fn resume(&mut self, value: usize, reply: &Reply) {
+        self.chooser.keep(value, &reply.text);
+        let plan = Arc::clone(&self.plan);
+        self.commands(&plan.members[self.members[0]], self.progress.check + 1, 0);
+    }
+
     fn inline(&mut self, words: &[Word]) {
         for (index, word) in words.iter().enumerate() {
-            self.word(word);
+            self.word(word, 0);
             let last = index + 1 == words.len();
             self.bytes
                 .extend_from_slice(if last { b"\r\n" } else { b" " });
@@ -104,25 +122,35 @@ impl Batch {
     }
 
     fn array(&mut self, words: &[Word]) {
-        let _ = write!(self.bytes, "*{}\r\n", words.len());
-        for word in words {
-            if let Some(width) = word.iter().map(Part::width).sum::<Option<usize>>() {
-                let _ = write!(self.bytes, "${width}\r\n");
-                self.word(word);
-            } else {
-                let start = self.bytes.len();
-                self.word(word);
-                let header = format!("${}\r\n", self.bytes.len() - start);
-                self.bytes.splice(start..start, header.into_bytes());
-            }
-            self.bytes.extend_from_slice(b"\r\n");
+        let expanded = self.chooser.expand(words);
+        let count = expanded.as_ref().map_or(words.len(), Vec::len);
+        let _ = write!(self.bytes, "*{count}\r\n");
+        match expanded {
+            Some(expanded) => expanded
+                .into_iter()
+                .for_each(|(word, at)| self.bulk(word, at)),
+            None => words.iter().for_each(|word| self.bulk(word, 0)),
         }
     }
 
-    fn word(&mut self, word: &Word) {
+    fn bulk(&mut self, word: &Word, element: usize) {
+        if let Some(width) = word.iter().map(Part::width).sum::<Option<usize>>() {
+            let _ = write!(self.bytes, "${width}\r\n");
+            self.word(word, element);
+        } else {
+            let start = self.bytes.len();
+            self.word(word, element);
+            let width = self.bytes.len() - start;
+            let _ = write!(self.bytes, "${width}\r\n");
+            self.bytes[start..].rotate_left(width);
+        }
+        self.bytes.extend_from_slice(b"\r\n");
+    }
+
+    fn word(&mut self, word: &Word, element: usize) {
         for part in word {
             let start = self.bytes.len();
-            self.chooser.append(part, &mut self.bytes);
+            self.chooser.append(part, element, &mut self.bytes);
             if let Some(slots) = &mut self.slots
                 && self.members.is_empty()
                 && !matches!(part, Part::Bytes(_))
@@ -186,6 +214,9 @@ impl Listener for Batch {
         let missed = checks[self.progress.check].is_miss(reply);
         let missed = missed.map_err(|error| self.plan.explain(error))?;
         let count = checks.len();
+        if let Check::Kept(value, _) = checks[self.progress.check] {
+            self.resume(value, reply);
+        }
         let progress = &mut self.progress;
         progress.missed |= missed;
         progress.replies += times;
@@ -210,7 +241,7 @@ impl Listener for Batch {
 
 #[cfg(test)]
 mod tests {
-    use super::super::plan::{Keys, Member, command};
+    use super::super::plan::{Keys, command};
     use super::super::scanner::Scanner;
     use super::*;
     use crate::model::Distribution;
@@ -230,6 +261,7 @@ mod tests {
                     commands,
                     checks,
                     style,
+                    values: Arc::default(),
                 },
             )],
             keys,
@@ -246,8 +278,10 @@ mod tests {
         ];
         for line in lines {
             let plan = plan(&[line], Style::Pipelined);
-            let (mut batch, mut chooser) =
-                (Batch::new(Arc::clone(&plan), 7, 3), plan.chooser(7, 3));
+            let (mut batch, mut chooser) = (
+                Batch::new(Arc::clone(&plan), 7, 3),
+                Chooser::new(plan.keys, 7, 3),
+            );
             for size in [5, 5, 5, 2, 5] {
                 batch.renew(size);
                 let packed = |_| {

@@ -5,7 +5,7 @@ use super::absent::Absent;
 use super::redis_error;
 use super::scanner::{Reading, Reply, ReplyKind};
 use crate::base::error::{Error, Result};
-use crate::model::Expect;
+use crate::model::{Expect, Sizes};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Check {
@@ -19,25 +19,27 @@ pub(crate) enum Check {
     Unless(Absent),
     Elements(u64),
     Equals(String),
-    Length(u64),
+    Length(Sizes),
     /// An array of `count` strings with `length` bytes each.
     Values {
         count: u64,
-        length: u64,
+        length: Sizes,
     },
     /// The header of `EXEC`'s reply. The transaction's own checks follow.
     Exec(u64),
+    /// Another check, of a reply that becomes the named value with this index.
+    Kept(usize, Box<Check>),
 }
 
 impl Check {
-    pub(super) fn of(expect: &Expect, payload: u64) -> Self {
+    pub(super) fn of(expect: &Expect, payload: Sizes) -> Self {
         match expect {
             Expect::Hit => Self::Hit,
             Expect::HitOrMiss => Self::HitOrMiss,
             Expect::Any => Self::Any,
             Expect::Rows(count) => Self::Elements(*count),
             Expect::Equals(text) => Self::Equals(text.clone()),
-            Expect::Length(length) => Self::Length(*length),
+            Expect::Length(length) => Self::Length((*length).into()),
             Expect::Payload => Self::Length(payload),
         }
     }
@@ -53,7 +55,7 @@ impl Check {
     #[inline]
     pub(super) fn reading(&self) -> Reading {
         match self {
-            Self::Equals(_) => Reading::WithText,
+            Self::Equals(_) | Self::Kept(..) => Reading::WithText,
             Self::Exec(_) => Reading::Opened,
             Self::Unless(absent) => Reading::Marking(*absent),
             _ => Reading::Summary,
@@ -70,14 +72,18 @@ impl Check {
         let right = match self {
             _ if reply.kind == ReplyKind::Error => false,
             Self::Any => true,
+            Self::Kept(..) if reply.kind == ReplyKind::Array => false,
+            Self::Kept(_, check) => return check.is_miss(reply),
             Self::HitOrMiss | Self::Unless(_) => return Ok(missed() || is_empty()),
             Self::Hit if is_empty() => return Ok(true),
             Self::Hit => !missed(),
             Self::Elements(count) | Self::Exec(count) => is_array_of(*count),
             Self::Equals(text) => is_text() && reply.text == text.as_bytes(),
-            Self::Length(length) => is_text() && reply.length == *length,
+            Self::Length(length) => is_text() && length.contains(reply.length),
             Self::Values { count, length } => {
-                is_array_of(*count) && reply.nils == 0 && reply.bulk_bytes == count * length
+                is_array_of(*count)
+                    && reply.nils == 0
+                    && (count * length.low..=count * length.high).contains(&reply.bulk_bytes)
             }
         };
         if right {
@@ -108,6 +114,7 @@ impl Check {
         let wanted = match self {
             Self::Any | Self::Hit | Self::HitOrMiss | Self::Unless(_) => "a hit".to_owned(),
             Self::Elements(count) | Self::Exec(count) => format!("{count} elements"),
+            Self::Kept(..) => "one value for `as`".to_owned(),
             Self::Equals(text) => format!("{text:?}"),
             Self::Length(length) => format!("a value of {length} bytes"),
             Self::Values { count, length } => format!("{count} values of {length} bytes"),

@@ -9,7 +9,7 @@ use super::{describe, guard, leftovers, redis_error};
 use crate::base::error::{Error, Result};
 use crate::base::{cancel, console};
 use crate::load::{Fixture, MIN_ROUNDS};
-use crate::model::{Case, Endpoint, Source};
+use crate::model::{Case, Endpoint, Sizes, Source};
 use crate::servers::Server;
 
 /// The most that a drained or growing key holds, unless a few rounds of the clients need more.
@@ -28,7 +28,7 @@ pub(super) struct KeyFixture {
     disposable: bool,
     /// Whether it is a throwaway server that may write to disk in the background.
     settles: bool,
-    payload: u64,
+    payload: Sizes,
     /// The key that the operation drains or grows, and how many operations it lasts for.
     cycle: Option<(Needs, u64)>,
 }
@@ -59,7 +59,7 @@ impl KeyFixture {
             throwaway: server.is_throwaway(),
             disposable: case.server().disposable,
             settles: server.is_throwaway() && (server.defers_writes() || case.setup.is_some()),
-            payload,
+            payload: case.payload_range.unwrap_or(payload.into()),
             cycle: cycle.map(|needs| (*needs, capacity)),
         };
         if let Err(error) = data.load_all(case, needs, server) {

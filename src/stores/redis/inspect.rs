@@ -1,11 +1,16 @@
 //! Looks at a case's commands, off the clock: what the reads return, and from which data.
 
+use std::sync::Arc;
+
 use redis::{Arg, Cmd, Connection, RedisResult, Value};
 
-use super::plan::{self, Chooser, Keys};
+use super::chooser::Chooser;
+use super::plan::{self, Keys};
+use super::values;
 use crate::base::cancel;
 use crate::base::error::Result;
 use crate::base::text::digest;
+use crate::load::{Resolver, Values};
 use crate::model::{Case, Inspection, ResultDigest, Results, Step};
 use crate::servers::Server;
 
@@ -20,7 +25,9 @@ const LARGEST_KEY: u64 = 1 << 20;
 
 pub(super) fn inspect(case: &Case, server: &Server, seed: u64) -> Result<Vec<Inspection>> {
     let mut inspections = Vec::new();
+    let mut resolver = Resolver::new(|words: &[_], _: &[_]| values::fetch(server, words));
     for (name, script) in case.op.scripts() {
+        let values = Arc::new(resolver.values(script)?);
         let mut connection = server.endpoint().redis()?;
         for step in &script.steps {
             cancel::check()?;
@@ -28,7 +35,7 @@ pub(super) fn inspect(case: &Case, server: &Server, seed: u64) -> Result<Vec<Ins
                 connection: &mut connection,
                 server,
             };
-            let results = reader.results(step, case, seed);
+            let results = reader.results(step, &values, case, seed);
             let is_lost = results.as_ref().is_err_and(|error| error.is_io_error());
             inspections.push(Inspection {
                 member: name.to_owned(),
@@ -51,8 +58,14 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     /// `None` for a command whose results cannot be compared.
-    fn results(&mut self, step: &Step, case: &Case, seed: u64) -> RedisResult<Option<Results>> {
-        let words = plan::command(&step.words, self.server.prefix(), case.payload.unwrap_or(0));
+    fn results(
+        &mut self,
+        step: &Step,
+        values: &Arc<Values>,
+        case: &Case,
+        seed: u64,
+    ) -> RedisResult<Option<Results>> {
+        let words = plan::command(&step.words, self.server.prefix(), case.sizes());
         let sampler = case.distribution.over(case.keys.unwrap_or(1));
         let mut chooser = Chooser::new(Keys { sampler, first: 1 }, seed, 0);
         // Equal placeholders in the same order get equal values from one seed.
@@ -62,6 +75,7 @@ impl Reader<'_> {
         let mut results = Results::default();
         for draw in Results::draws() {
             chooser.next_key();
+            chooser.draw_values(values);
             let command = chooser.command(&words);
             if !self.is_plain_read(&command, step)? {
                 return Ok(None);
@@ -80,7 +94,12 @@ impl Reader<'_> {
             if result != ResultDigest::of(self.leaves(&command)?) {
                 return Ok(None);
             }
-            let input = digest(format!("{draw} {placeholders:?}"));
+            // Named values may differ between the sides though the seed is the same.
+            let sent = (!values.is_empty()).then(|| command.get_packed_command());
+            let sent = self
+                .server
+                .hide_prefix(&sent.unwrap_or_default().escape_ascii().to_string());
+            let input = digest(format!("{draw} {placeholders:?}{sent}"));
             results.by_input.insert(input, result);
         }
         Ok(Some(results))

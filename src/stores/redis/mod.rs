@@ -4,6 +4,7 @@ mod absent;
 mod advice;
 mod batch;
 mod check;
+mod chooser;
 mod connect;
 mod counters;
 mod describe;
@@ -22,6 +23,7 @@ mod script;
 mod server;
 mod settings;
 mod setup;
+mod values;
 mod wire;
 
 pub(crate) use advice::redis_error;
@@ -34,7 +36,7 @@ use std::sync::Arc;
 
 use super::{Adapter, Connect, Counter, CounterReader, Profile};
 use crate::base::error::Result;
-use crate::load::{Blocking, Driver, Shape, Workload};
+use crate::load::{Blocking, Driver, Resolver, Shape, Workload};
 use crate::model::{
     Action, Builtin, Case, DriverKind, Endpoint, Inspection, Script, ServerSpec, SetupScript,
     Survey, Template,
@@ -85,6 +87,9 @@ impl Adapter for Redis {
     }
 
     fn check_op(&self, case: &Case) -> Result<(), String> {
+        for (name, script) in case.op.scripts() {
+            values::check(script).map_err(|why| format!("the op {name:?} {why}"))?;
+        }
         guard::check_op(case).map_err(|error| error.to_string())
     }
 
@@ -160,11 +165,21 @@ pub(crate) fn connect(
 }
 
 fn drivers(case: &Case, server: &Server, seed: u64) -> Result<Vec<Box<dyn Driver>>> {
-    let (prefix, payload) = (server.prefix(), case.payload.unwrap_or_default());
-    let mix = case.op.members().iter().map(|member| match &member.action {
-        Action::Builtin(builtin) => (member.weight, ops::find(builtin).member(prefix, payload)),
-        Action::Script(script) => (member.weight, Member::of_script(script, prefix, payload)),
-    });
+    let (prefix, payload) = (server.prefix(), case.sizes());
+    let mut resolver = Resolver::new(|words: &[_], _: &[_]| values::fetch(server, words));
+    let mut mix = Vec::new();
+    for member in case.op.members() {
+        let planned = match &member.action {
+            Action::Builtin(builtin) => ops::find(builtin).member(prefix, payload),
+            Action::Script(script) => {
+                let values = resolver.values(script);
+                let values =
+                    values.map_err(|it| it.during(format_args!("the op {:?}", member.name)))?;
+                Member::of_script(script, prefix, payload, values)
+            }
+        };
+        mix.push((member.weight, planned));
+    }
     let sampler = case.distribution.over(case.keys.unwrap_or(1));
     let session = Session {
         endpoint: server.endpoint().clone(),
@@ -175,6 +190,6 @@ fn drivers(case: &Case, server: &Server, seed: u64) -> Result<Vec<Box<dyn Driver
     connect(
         case,
         &session,
-        &Arc::new(Plan::new(mix.collect(), Keys { sampler, first: 1 })),
+        &Arc::new(Plan::new(mix, Keys { sampler, first: 1 })),
     )
 }

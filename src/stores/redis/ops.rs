@@ -6,7 +6,7 @@ use Trait::{Sent, Shared, Writes};
 
 use super::Check;
 use super::plan::{self, Member, Style};
-use crate::model::{Builtin, Dataset, Distribution};
+use crate::model::{Builtin, Dataset, Distribution, Sizes};
 
 pub(super) struct Op {
     pub name: &'static str,
@@ -114,7 +114,7 @@ pub(super) fn find(builtin: &Builtin) -> &'static Op {
 }
 
 /// One of this table's own commands.
-pub(super) fn parse(command: &str, prefix: &str, payload: u64) -> Vec<plan::Word> {
+pub(super) fn parse(command: &str, prefix: &str, payload: Sizes) -> Vec<plan::Word> {
     let command = match command.split_once('[') {
         Some((start, rest)) => start.to_owned() + &rest.replace(']', " ").repeat(10),
         None => command.to_owned(),
@@ -166,7 +166,7 @@ impl Op {
             .unwrap_or(Style::Pipelined)
     }
 
-    pub fn member(&self, prefix: &str, payload: u64) -> Member {
+    pub fn member(&self, prefix: &str, payload: Sizes) -> Member {
         let commands: Vec<_> = self
             .commands
             .split(';')
@@ -186,6 +186,7 @@ impl Op {
             commands,
             checks,
             style: self.style(),
+            values: Default::default(),
         }
     }
 }

@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 
 use redis::Value;
 
-use super::plan::{Chooser, Keys, Part, Word};
+use super::chooser::Chooser;
+use super::plan::{Keys, Part, Word};
 use super::scanner::{Reading, Reply};
 use super::{Check, redis_error};
 use crate::base::cancel;
@@ -69,7 +70,7 @@ impl Pipeline {
             chooser.key = key;
             for (word, arg) in words.iter().zip(&mut args) {
                 arg.clear();
-                word.iter().for_each(|part| chooser.append(part, arg));
+                word.iter().for_each(|part| chooser.append(part, 0, arg));
             }
             self.push(line, args.iter().map(Vec::as_slice))?;
         }

@@ -1,20 +1,20 @@
 //! What each client sends: a weighted mix of commands with placeholders, and their checks.
 
-use std::io::Write;
+use std::sync::Arc;
 
 use super::Check;
 use super::advice::with_padding_hint;
 use crate::base::error::Error;
-use crate::load::{Draws, Sampler, filler};
-use crate::model::{Piece, Script, Step, Template};
+use crate::load::{Sampler, Values, filler};
+use crate::model::{Field, FieldKind, Piece, Script, Sizes, Step, Template};
 
 /// As wide as `redis-benchmark` writes its random numbers.
-const KEY_DIGITS: usize = 12;
+pub(super) const KEY_DIGITS: usize = 12;
 
 pub(crate) struct Plan {
     pub(super) members: Vec<Member>,
     pub(super) weights: Vec<u32>,
-    keys: Keys,
+    pub(super) keys: Keys,
 }
 
 /// The numbers that key placeholders stand for.
@@ -32,6 +32,7 @@ pub(crate) struct Member {
     /// One for each reply.
     pub checks: Vec<Check>,
     pub style: Style,
+    pub values: Arc<Values>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +61,9 @@ pub(crate) enum Part {
     },
     /// The first bytes of a payload, which differ at each use.
     Stamp(usize),
+    /// A whole payload of one of these sizes, cut from these bytes.
+    Payload(Sizes, Arc<[u8]>),
+    Value(Field),
 }
 
 impl Plan {
@@ -70,10 +74,6 @@ impl Plan {
             weights,
             keys,
         }
-    }
-
-    pub(super) fn chooser(&self, seed: u64, client: u32) -> Chooser {
-        Chooser::new(self.keys, seed, client)
     }
 
     /// Adds to an error of the server's what this plan may have to do with it.
@@ -94,7 +94,7 @@ impl Plan {
 }
 
 impl Member {
-    pub(super) fn of_script(script: &Script, prefix: &str, payload: u64) -> Self {
+    pub(super) fn of_script(script: &Script, prefix: &str, payload: Sizes, values: Values) -> Self {
         let steps = script.steps.iter();
         let mut commands: Vec<_> = steps
             .clone()
@@ -102,8 +102,9 @@ impl Member {
             .collect();
         let check = |(step, words): (&Step, &Vec<Word>)| {
             let check = Check::of(&step.expect, payload);
-            match words.first().map(Vec::as_slice) {
-                Some([Part::Bytes(name)]) => check.for_command(name),
+            match (step.result, words.first().map(Vec::as_slice)) {
+                (Some(value), _) => Check::Kept(value, check.into()),
+                (_, Some([Part::Bytes(name)])) => check.for_command(name),
                 _ => check,
             }
         };
@@ -120,7 +121,13 @@ impl Member {
             commands,
             checks,
             style: Style::Pipelined,
+            values: values.into(),
         }
+    }
+
+    /// Whether the reply to the command `at` is needed for a later one.
+    pub(super) fn keeps_reply(&self, at: usize) -> bool {
+        matches!(self.checks.get(at), Some(Check::Kept(..)))
     }
 
     fn parts(&self) -> impl Iterator<Item = &Part> {
@@ -133,20 +140,30 @@ impl Member {
 }
 
 /// Fills in what is the same for every use of a command.
-pub(super) fn command(words: &[Template], prefix: &str, payload: u64) -> Vec<Word> {
+pub(super) fn command(
+    words: &[Template],
+    prefix: &str,
+    payload: impl Into<Sizes> + Copy,
+) -> Vec<Word> {
     words
         .iter()
         .map(|pieces| word(pieces, prefix, payload))
         .collect()
 }
 
-pub(super) fn word(pieces: &[Piece], prefix: &str, payload: u64) -> Word {
+pub(super) fn word(pieces: &[Piece], prefix: &str, payload: impl Into<Sizes>) -> Word {
+    let sizes: Sizes = payload.into();
+    let payload = sizes.high;
     let parts = |piece: &Piece| match piece {
         Piece::Text(text) => vec![Part::Bytes(text.as_bytes().to_vec())],
         Piece::Prefix => vec![Part::Bytes(prefix.as_bytes().to_vec())],
         Piece::Key => vec![Part::Key],
         Piece::OtherKey => vec![Part::OtherKey],
         &Piece::Int { low, high } => vec![Part::Int { low, high }],
+        Piece::Value(reference) => vec![Part::Value(reference.field)],
+        Piece::Payload if !sizes.is_fixed() => {
+            vec![Part::Payload(sizes, filler(payload as usize).into())]
+        }
         Piece::Payload => {
             let stamp = (payload as usize).min(8);
             vec![
@@ -177,107 +194,28 @@ impl Part {
             Self::Key | Self::OtherKey => Some(KEY_DIGITS),
             Self::Int { low, high } => (digits(low) == digits(high)).then(|| digits(low)),
             Self::Stamp(width) => Some(width),
+            Self::Payload(..) | Self::Value(_) => None,
+        }
+    }
+
+    pub(super) fn list(&self) -> Option<Field> {
+        match self {
+            Self::Value(field) if field.kind == FieldKind::List => Some(*field),
+            _ => None,
         }
     }
 }
 
-/// Gives one client's placeholders their values.
-pub(super) struct Chooser {
-    pub draws: Draws,
-    first: u64,
-    /// The current operation's key.
-    pub key: u64,
-}
-
-impl Chooser {
-    pub fn new(keys: Keys, seed: u64, client: u32) -> Self {
-        let draws = Draws::new(seed, client, keys.sampler);
-        Self {
-            draws,
-            first: keys.first,
-            key: keys.first,
-        }
-    }
-
-    /// Chooses the next operation and its key.
-    pub fn next<'a>(&mut self, plan: &'a Plan) -> (usize, &'a Member) {
-        let index = self.draws.member(&plan.weights);
-        let member = &plan.members[index];
-        if member.has_key() {
-            self.next_key();
-        }
-        (index, member)
-    }
-
-    #[inline]
-    pub fn next_key(&mut self) {
-        self.key = self.draws.key() + self.first;
-    }
-
-    pub fn append(&mut self, part: &Part, out: &mut Vec<u8>) {
-        let start = out.len();
-        match (part, part.width()) {
-            (Part::Bytes(bytes), _) => out.extend_from_slice(bytes),
-            (&Part::Int { low, high }, None) => drop(write!(out, "{}", self.draws.int(low, high))),
-            (_, width) => {
-                out.resize(start + width.unwrap_or_default(), 0);
-                self.overwrite(part, &mut out[start..]);
-            }
-        }
-    }
-
-    /// Gives a placeholder of fixed width a new value in `place`.
-    #[inline]
-    pub fn overwrite(&mut self, part: &Part, place: &mut [u8]) {
-        let number = match *part {
-            Part::Bytes(_) => return,
-            Part::Stamp(_) => return self.draws.stamp(place),
-            Part::Key => self.key,
-            Part::OtherKey => self.draws.key() + self.first,
-            Part::Int { low, high } => self.draws.int(low, high),
-        };
-        write_padded(number, place);
-    }
-
-    /// `words` as a command of the `redis` crate.
-    pub fn command(&mut self, words: &[Word]) -> redis::Cmd {
-        let (mut cmd, mut argument) = (redis::Cmd::new(), Vec::new());
-        for word in words {
-            argument.clear();
-            word.iter()
-                .for_each(|part| self.append(part, &mut argument));
-            cmd.arg(&argument[..]);
-        }
-        cmd
-    }
-}
-
-/// Four digits at a time, which do not wait for each other's divisions.
-#[inline]
-fn write_padded(mut number: u64, place: &mut [u8]) {
-    let (leading, groups) = place.as_rchunks_mut();
-    for group in groups.iter_mut().rev() {
-        let four = (number % 10_000) as u32;
-        *group = [1000, 100, 10, 1].map(|unit| b'0' + (four / unit % 10) as u8);
-        number /= 10_000;
-    }
-    for digit in leading.iter_mut().rev() {
-        *digit = b'0' + (number % 10) as u8;
-        number /= 10;
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn numbers_are_padded_to_any_width() {
-        for width in 1..=20 {
-            let longest = 12_345_678_909_876_543_210 / 10u64.pow(20 - width as u32);
-            for number in [0, 7, longest] {
-                let mut place = vec![b'x'; width];
-                super::write_padded(number, &mut place);
-                assert_eq!(place, format!("{number:0width$}").as_bytes());
-            }
-        }
-    }
+/// A command's arguments in order: each word, with the element of its lists that it takes.
+/// Neighbouring words with lists are repeated together.
+pub(super) fn arguments(
+    words: &[Word],
+    length: impl Fn(Field) -> usize,
+) -> impl Iterator<Item = (&Word, usize)> {
+    let list = |word: &Word| word.iter().find_map(Part::list);
+    let runs = words.chunk_by(move |one, next| list(one).is_some() && list(next).is_some());
+    runs.flat_map(move |run| {
+        let elements = 0..list(&run[0]).map_or(1, &length);
+        elements.flat_map(move |element| run.iter().map(move |word| (word, element)))
+    })
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use redis::Value;
 
-use super::plan::{Chooser, Style};
+use super::chooser::Chooser;
+use super::plan::Style;
 use super::scanner::Reply;
 use super::{Check, Plan, Session, redis_error};
 use crate::base::error::Result;
@@ -27,7 +28,7 @@ impl RedisRsClient {
             session: session.clone(),
             plan: Arc::clone(plan),
             members: Vec::new(),
-            chooser: plan.chooser(session.seed, client),
+            chooser: Chooser::new(plan.keys, session.seed, client),
         })
     }
 }
@@ -69,19 +70,24 @@ impl RedisRsClient {
             self.members
                 .extend((self.plan.members.len() > 1).then_some(index));
             checks.extend(member.checks.iter().map(|check| (operation, check)));
-            for words in &member.commands {
+            for (at, words) in member.commands.iter().enumerate() {
                 let command = self.chooser.command(words);
                 if size == 1 && (member.commands.len() == 1 || member.style == Style::InTurn) {
                     values.push(command.query(connection).map_err(redis_error)?);
                 } else {
                     pipeline.add_command(command);
                 }
+                if let Some(check @ Check::Kept(value, _)) = member.checks.get(at) {
+                    let sent = std::mem::take(&mut pipeline).query::<Vec<Value>>(connection);
+                    values.extend(sent.map_err(redis_error)?);
+                    let reply = Reply::of(values.last().unwrap_or(&Value::Nil), check.reading());
+                    check.is_miss(&reply)?;
+                    self.chooser.keep(*value, &reply.text);
+                }
             }
         }
         if !pipeline.is_empty() {
-            values = pipeline
-                .query::<Vec<Value>>(connection)
-                .map_err(redis_error)?;
+            values.append(&mut pipeline.query(connection).map_err(redis_error)?);
         }
         let mut missed = Vec::new();
         check_all(&values, &mut checks.into_iter(), &mut missed)?;

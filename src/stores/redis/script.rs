@@ -1,7 +1,7 @@
 //! A user's commands.
 
 use crate::model::Template;
-use crate::stores::template;
+use crate::stores::template::step_template;
 
 /// Splits one Redis command as a shell would, and finds the placeholders in each word.
 pub(super) fn words(line: &str) -> Result<Vec<Template>, String> {
@@ -14,6 +14,6 @@ pub(super) fn words(line: &str) -> Result<Vec<Template>, String> {
     if words.first().is_none_or(String::is_empty) {
         return Err("the command is empty".to_owned());
     }
-    let word = |word: &String| template(&word.replace('\0', "#"));
+    let word = |word: &String| step_template(&word.replace('\0', "#"));
     words.iter().map(word).collect()
 }

@@ -77,6 +77,7 @@ pub(super) fn open(
         reconnect: flags.keep_alive == 0,
     };
     let member = Member {
+        values: Arc::default(),
         commands: vec![test.command()],
         checks: vec![Check::HitOrMiss],
         style: test.style,

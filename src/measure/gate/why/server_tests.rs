@@ -49,13 +49,11 @@ impl Bench {
 
     fn inspect(&self, line: &str) -> Vec<Inspection> {
         let adapter = adapter(self.0.spec().store);
-        let step = Step {
-            words: adapter.parse_step(line).unwrap(),
-            expect: Expect::Any,
-        };
+        let step = Step::new(adapter.parse_step(line).unwrap(), Expect::Any);
         let script = Script {
             steps: vec![step],
             transaction: true,
+            values: Vec::new(),
         };
         let case = self.case(Action::Script(script));
         adapter.inspect(&case, &self.0, 7).unwrap()

@@ -22,7 +22,6 @@ pub(crate) use catalog::Catalog;
 use ownership::{Effect, Guard};
 
 use super::client::BATCH_SEPARATOR;
-use super::plan::Plan;
 use super::script;
 use crate::base::error::{Error, Result};
 use crate::model::{Action, Case, Endpoint, Member, Script, ServerSpec, Source};
@@ -35,7 +34,8 @@ pub(super) const PREFIX: &str = "twinbench_5d1c90e7_";
 pub(crate) fn check_op(case: &Case) -> Result<(), String> {
     for (name, script) in case.op.scripts() {
         let op = format!("the op {name:?}");
-        script::check_parameters(script).map_err(|why| format!("{op} {why}"))?;
+        let checked = script::check_parameters(script).and(script::check_values(script));
+        checked.map_err(|why| format!("{op} {why}"))?;
         if !applies(case.server()) {
             continue;
         }
@@ -63,15 +63,10 @@ pub(crate) fn check_setup_statement(sql: &[u8], prefix: &str) -> Result<(), Stri
     checked.map_err(|why| refusal("the statement", &why, prefix))
 }
 
-/// The part of the guard that needs the server. `plan` holds the statements of `case`.
-pub(crate) fn protect(
-    case: &Case,
-    endpoint: &Endpoint,
-    prefix: &str,
-    plan: &mut Plan,
-) -> Result<()> {
+/// The part of the guard that needs the server. Says whether the case's sessions are to be read-only.
+pub(crate) fn protect(case: &Case, endpoint: &Endpoint, prefix: &str) -> Result<bool> {
     if !applies(case.server()) || case.op.scripts().next().is_none() {
-        return Ok(());
+        return Ok(false);
     }
     let builtin_writes = |it: &Member| matches!(&it.action, Action::Builtin(op) if op.writes);
     let mut read_only = !case.op.members().iter().any(builtin_writes);
@@ -85,8 +80,7 @@ pub(crate) fn protect(
             }
         }
     }
-    plan.read_only = read_only;
-    Ok(())
+    Ok(read_only)
 }
 
 /// Whether the text of every statement shows that it changes no data, whoever owns it. A stored

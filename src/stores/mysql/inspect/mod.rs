@@ -15,8 +15,9 @@ use mysql::prelude::Queryable;
 use mysql::{Column, Conn, Row, Value};
 
 use super::fixture::TableFixture;
-use super::operation::{Operation, SqlStep};
+use super::operation::{Arg, Operation};
 use super::sessions::{self, Session};
+use super::values::parameter;
 use super::{Batch, Plan, guard, mysql_error, sql, value};
 use crate::base::cancel;
 use crate::base::error::Result;
@@ -33,9 +34,18 @@ const MOST_PARAMETERS: usize = 100;
 pub(super) fn inspect(case: &Case, server: &Server, seed: u64) -> Result<Vec<Inspection>> {
     let data = TableFixture::of(case, server);
     let mut statements = Vec::new();
-    for member in case.op.members() {
-        let steps = super::operation(member, server, &data)?.steps.into_iter();
-        let sampler = |step| Sampler::new(step, case, &data, seed);
+    for (member, operation) in
+        (case.op.members().iter()).zip(super::operations(case, server, &data)?)
+    {
+        let steps = operation.steps.into_iter();
+        let sampler = |step| {
+            let values = operation.values.clone();
+            let alone = Operation {
+                values,
+                ..Operation::new(vec![step])
+            };
+            Sampler::new(alone, case, &data, seed)
+        };
         let mut add = |text, sampler, is_users| {
             let inspection = Inspection {
                 member: member.name.clone(),
@@ -90,13 +100,10 @@ struct Sampler {
 }
 
 impl Sampler {
-    fn new(step: SqlStep, case: &Case, data: &TableFixture, seed: u64) -> Self {
-        let (mix, rows) = (
-            vec![(1, Operation::new(vec![step]))],
-            case.keys.unwrap_or(1),
-        );
+    fn new(operation: Operation, case: &Case, data: &TableFixture, seed: u64) -> Self {
+        let (mix, rows) = (vec![(1, operation)], case.keys.unwrap_or(1));
         let mut plan = Plan::new(mix, &data.numbered_names(), rows);
-        plan.payload = case.payload.unwrap_or(0) as usize;
+        plan.payload = case.sizes();
         let plan = Arc::new(plan);
         let draws = Draws::new(seed, 0, case.distribution.over(rows));
         Self {
@@ -108,10 +115,16 @@ impl Sampler {
     /// The statement with new values written in, and a digest of those.
     fn draw(&mut self) -> (String, String) {
         self.batch.draw(&self.plan, 1);
-        let (call, mut sql) = (&self.batch.calls[0], String::new());
-        call.render(&self.plan, &mut sql);
-        let inputs = self.plan.steps[0].step.args.iter().zip(&call.values);
-        let inputs = BTreeSet::from_iter(inputs.map(|input| format!("{input:?}")));
+        let mut sql = String::new();
+        if self.batch.render(&self.plan, 0, &mut sql).is_err() {
+            sql.clear();
+        }
+        let inputs = self.plan.steps[0].step.args.iter().zip(&self.batch.values);
+        let inputs = inputs.map(|(arg, value)| (arg, parameter(value.clone()), value.items()));
+        let inputs = BTreeSet::from_iter(inputs.map(|input| match input {
+            (arg @ Arg::Value(_), _, items) => format!("{:?}", (arg, items)),
+            (arg, value, _) => format!("{:?}", (arg, value)),
+        }));
         (sql, digest(format!("{inputs:?}")))
     }
 }

@@ -16,7 +16,7 @@ pub(super) fn of(word: &Word) -> Vec<u8> {
         match part {
             Part::Bytes(bytes) => arg.extend_from_slice(bytes),
             Part::Key | Part::OtherKey | Part::Int { .. } => arg.push(DIGITS),
-            Part::Stamp(_) => arg.push(ANY),
+            Part::Stamp(_) | Part::Payload(..) | Part::Value(_) => arg.push(ANY),
         }
     }
     arg

@@ -11,13 +11,17 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+use std::collections::{BTreeSet, HashMap};
+
 use rules::Guard;
 
-use super::plan;
+use super::plan::{self, Part, Word};
 use super::setup::{self, Values};
 use crate::base::error::Result;
 use crate::base::{cancel, console};
-use crate::model::{Case, Endpoint, Piece, ServerSpec, SetupScript, Source, Template};
+use crate::model::{
+    Case, Endpoint, NamedValue, Piece, Row, Script, ServerSpec, SetupScript, Source, Template,
+};
 use crate::servers::Server;
 
 /// The server, if it is one that the guard protects.
@@ -89,12 +93,47 @@ fn check_lines(
 
 fn check_steps(case: &Case, guard: &Guard, prefix: &str) -> Result<()> {
     for (name, script) in case.op.scripts() {
-        for step in &script.steps {
-            let checked = guard.check_words(&plan::command(&step.words, prefix, 1));
-            checked.map_err(|error| error.during(format_args!("the op {name:?}")))?;
+        let queries = script.values.iter().filter_map(NamedValue::query);
+        for written in script.steps.iter().map(|it| &it.words[..]).chain(queries) {
+            let words = plan::command(written, prefix, 1);
+            for lengths in list_lengths(script, &words) {
+                let sent = plan::arguments(&words, |field| {
+                    lengths[&field.value][field.column].items().len()
+                });
+                let checked =
+                    guard.check_words(&Vec::from_iter(sent.map(|(word, _)| word.clone())));
+                checked.map_err(|error| error.during(format_args!("the op {name:?}")))?;
+            }
         }
     }
     Ok(())
+}
+
+/// Which arguments are keys depends on how long the lists before them are. So this gives each choice
+/// of rows, by the index of their value, in which the command's lists have other lengths.
+fn list_lengths<'a>(script: &'a Script, words: &[Word]) -> Vec<HashMap<usize, &'a Row>> {
+    let lists = Vec::from_iter(words.iter().flatten().filter_map(Part::list));
+    let mut choices = vec![HashMap::new()];
+    for value in BTreeSet::from_iter(lists.iter().map(|list| list.value)) {
+        let lengths = |row: &Row| {
+            let own = lists.iter().filter(|list| list.value == value);
+            Vec::from_iter(own.map(|list| row[list.column].items().len()))
+        };
+        let rows = HashMap::<_, _>::from_iter(
+            script.values[value]
+                .rows()
+                .iter()
+                .map(|row| (lengths(row), row)),
+        );
+        let with = |mut choice: HashMap<_, _>, row| {
+            choice.insert(value, row);
+            choice
+        };
+        let spread =
+            |choice: HashMap<_, _>| rows.values().map(move |row| with(choice.clone(), *row));
+        choices = choices.into_iter().flat_map(spread).collect();
+    }
+    choices
 }
 
 /// Whether a command is known to change nothing.
