@@ -5,10 +5,10 @@ use std::fs;
 use std::path::Path;
 
 use super::measurement::solo_order;
-use super::protocol::{Listed, Settings};
+use super::protocol::{Listed, ListedFile, ListedSetup, Settings};
 use crate::base::secret;
 use crate::base::text::digest;
-use crate::model::{Action, Body, Case, ServerSpec, Source, record};
+use crate::model::{Action, Body, Case, ServerSpec, SetupScript, Source, record};
 
 /// A larger program is told from another by its size, which is quicker than reading it.
 const DIGEST_LIMIT: u64 = 1 << 20;
@@ -21,8 +21,8 @@ pub(super) fn list(cases: &[Case], declared: &[Case], root: Option<&Path>) -> Ve
     let (mut listed, mut groups) = (Vec::new(), HashSet::new());
     for case in cases {
         // Only a group's first case carries its script.
-        let setup = case.setup.as_ref().filter(|_| groups.insert(&case.group));
-        let setup = setup.map(|it| (setup_key(&case.group), secret::scrub(&it.outline())));
+        let script = case.setup.as_ref().filter(|_| groups.insert(&case.group));
+        let setup = script.map(|it| (setup_key(&case.group), secret::scrub(&it.outline())));
         let [settings, declared] = [case, declared.get(&case.id).unwrap_or(&case)].map(|case| {
             let server = servers.entry(case.server().clone());
             let mut settings = server.or_insert_with_key(|s| of_server(s, root)).clone();
@@ -43,6 +43,7 @@ pub(super) fn list(cases: &[Case], declared: &[Case], root: Option<&Path>) -> Ve
             time_ns: case.time.map(|time| time.as_nanos() as u64),
             settings,
             declared,
+            setup: script.map(of_setup),
         });
     }
     listed
@@ -50,6 +51,17 @@ pub(super) fn list(cases: &[Case], declared: &[Case], root: Option<&Path>) -> Ve
 
 pub(super) fn setup_key(group: &str) -> String {
     format!("{group}: setup")
+}
+
+fn of_setup(script: &SetupScript) -> ListedSetup {
+    let file = |(name, text): (&str, String)| ListedFile {
+        name: name.to_owned(),
+        text: secret::scrub(&text),
+    };
+    ListedSetup {
+        is_one_file: script.is_one_file(),
+        files: script.outlines().into_iter().map(file).collect(),
+    }
 }
 
 fn of_server(spec: &ServerSpec, root: Option<&Path>) -> Settings {

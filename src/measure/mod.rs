@@ -24,7 +24,7 @@ mod worker;
 
 pub(crate) use figures::Figures;
 pub(crate) use measurement::Measurement;
-pub(crate) use protocol::{Listed, WORKER_VARIABLE};
+pub(crate) use protocol::{Listed, TREE_VARIABLES, WORKER_VARIABLE};
 pub(crate) use provenance::environment;
 pub(crate) use remote::RemoteSide;
 pub(crate) use worker::serve;

@@ -17,6 +17,10 @@ pub(super) const VERSION: u32 = 1;
 /// Set in a bench target's environment when the gate runs it as a worker.
 pub(crate) const WORKER_VARIABLE: &str = "TWINBENCH_WORKER";
 
+/// Set in the environment of a base that is a revision: the top of the user's working tree, and that
+/// of the revision's copy.
+pub(crate) const TREE_VARIABLES: [&str; 2] = ["TWINBENCH_WORKING_TREE", "TWINBENCH_BASE_TREE"];
+
 /// A worker's first line is this and its version. Whatever it printed before is passed on.
 pub(super) const GREETING: &str = "twinbench-worker ";
 
@@ -156,6 +160,26 @@ pub(crate) struct Listed {
     pub settings: Settings,
     /// What `settings` would be without `TWINBENCH_REDIS_URL` and its like.
     pub declared: Settings,
+    /// In a group's first case. `settings` has the script as one text, which is all that an earlier
+    /// release gives.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub setup: Option<ListedSetup>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ListedSetup {
+    /// Whether the suite names a single file.
+    pub is_one_file: bool,
+    /// In the order in which they run, and then the files that those name.
+    pub files: Vec<ListedFile>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ListedFile {
+    /// Its path from the suite's folder.
+    pub name: String,
+    /// The lines that run, or a digest.
+    pub text: String,
 }
 
 /// How a side would get a server if it were left to choose.

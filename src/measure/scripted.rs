@@ -84,6 +84,7 @@ pub(super) fn listed(name: &str) -> Listed {
         time_ns: None,
         settings: Default::default(),
         declared: Default::default(),
+        setup: None,
     }
 }
 

@@ -3,16 +3,17 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::AsFd;
+use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use super::local::LocalSide;
-use super::protocol::{GREETING, Reply, Request, VERSION};
+use super::protocol::{GREETING, Reply, Request, TREE_VARIABLES, VERSION};
 use super::side::Side;
 use crate::base::cancel;
 use crate::base::error::{Context, Error, Result, Status};
 use crate::servers;
-use crate::suite::Options;
+use crate::suite::{Options, Trees};
 
 /// How long a worker whose gate has gone may clean up, in case it is stuck in a user's code.
 const GRACE: Duration = Duration::from_secs(10);
@@ -27,7 +28,9 @@ pub(crate) fn serve(options: Options) -> Result<Status> {
     std::thread::Builder::new()
         .spawn(move || listen(input, &sender))
         .context("starting a thread")?;
-    let mut side = LocalSide::new(options, []);
+    let [working, base] = TREE_VARIABLES.map(|name| std::env::var_os(name).map(PathBuf::from));
+    let trees = (working.zip(base)).map(|(working, base)| Trees { working, base });
+    let mut side = LocalSide::new(Options { trees, ..options }, []);
     let mut line = format!("\n{GREETING}{VERSION}\n");
     // A failed write means that the gate has gone, and so nobody is left to tell.
     while output.write_all(line.as_bytes()).is_ok() {

@@ -64,6 +64,7 @@ pub(crate) fn annotations(record: &Record) -> String {
         ("warning", doubt),
         ("warning", summary::overload_warning(record)),
         ("notice", gate.and_then(|gate| gate.notice.clone())),
+        ("notice", gate.and_then(|gate| gate.borrowed_suite.clone())),
     ];
     let left_out = record.all_cases().flat_map(summary::left_out);
     let left_out = words::distinct(left_out).into_iter();

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use super::findings;
 use super::words::{self, distinct, plural};
-use crate::model::record::{Case, CaseStatus, Comparison, LatencyKind, Record, Server, Verdict};
+use crate::model::record::{
+    Case, CaseStatus, Comparison, Gate, LatencyKind, Record, Server, Verdict,
+};
 
 /// Comparisons that differ in the same way.
 pub(super) struct Rung<'a> {
@@ -164,6 +166,22 @@ fn servers(record: &Record) -> Option<String> {
     )
 }
 
+/// The migrations that differ. The list of differences has them all, with their lines.
+fn setup_files(gate: &Gate) -> Option<String> {
+    const SHOWN: usize = 5;
+    let files = gate
+        .differences
+        .iter()
+        .filter_map(|it| it.what.split_once(": setup "));
+    let files = distinct(files.map(|(_, file)| file));
+    let shown = files[..files.len().min(SHOWN)].join(", ");
+    match files.len() {
+        0 => None,
+        1..=SHOWN => Some(shown),
+        all => Some(format!("{shown}, and {} more", all - SHOWN)),
+    }
+}
+
 /// What ran on what.
 pub(super) fn facts(record: &Record) -> Vec<(&'static str, String)> {
     let base = record.gate.as_ref().and_then(|gate| gate.base_git.as_ref());
@@ -171,6 +189,8 @@ pub(super) fn facts(record: &Record) -> Vec<(&'static str, String)> {
     let facts = [
         ("Cause", gate.and_then(|gate| gate.failure.clone())),
         ("Notice", gate.and_then(|gate| gate.notice.clone())),
+        ("Notice", gate.and_then(|gate| gate.borrowed_suite.clone())),
+        ("Set-up", gate.and_then(setup_files)),
         ("Servers", servers(record)),
         ("Machine", Some(words::machine(&record.environment))),
         ("Commit", record.git.as_ref().map(words::commit)),

@@ -1,9 +1,9 @@
 //! `[[compare]]` entries: a Redis case and a MySQL case, on a rung of the ladder.
 
-use super::Comparison;
 use super::context::Reader;
 use super::group::{self, WORK_KEYS};
 use super::node::{Node, TomlTable};
+use super::{Comparison, setup};
 use crate::base::error::Result;
 use crate::base::text::advice;
 use crate::model::{Case, Source, Store};
@@ -107,7 +107,8 @@ fn side<'a>(
             table.entries.extend(own.entries);
         }
     }
-    let mut cases = group::cases(reader, name, store, &table, None)?;
+    let setup = setup::find(reader, store, &table)?;
+    let mut cases = group::cases(reader, name, store, &table, setup)?;
     let (Some(case), true) = (cases.pop(), cases.is_empty()) else {
         return Err(entry.error("a comparison is one case a side; write each as its own entry"));
     };

@@ -16,11 +16,15 @@ mod servers;
 mod setup;
 #[cfg(test)]
 mod tests;
+mod trees;
 mod value_file;
 mod values;
 
 pub(crate) use limits::check_memory;
 pub(crate) use selection::{Comparison, Suite, Timing};
+#[allow(unused_imports)]
+pub(crate) use setup::from_paths as setup_script;
+pub(crate) use trees::Trees;
 
 use std::path::Path;
 
@@ -92,6 +96,8 @@ pub(crate) struct Options {
     pub setups: Vec<(Store, SetupScript)>,
     /// Holds a built-in suite to its server versions, as the gate must.
     pub exact_versions: bool,
+    /// Has set-up files of the working tree taken from a gate's base, where that has them.
+    pub trees: Option<Trees>,
 }
 
 impl Options {

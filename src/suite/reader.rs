@@ -6,7 +6,7 @@ use super::context::Reader;
 use super::document::Document;
 use super::group::{self, WORK_KEYS};
 use super::node::{Node, TomlTable};
-use super::{Options, Suite, Timing, compare, limits};
+use super::{Options, Suite, Timing, compare, limits, setup};
 use crate::base::console;
 use crate::base::error::{Error, Result};
 use crate::base::text::{fold, same};
@@ -83,8 +83,9 @@ impl<'a> Reader<'a> {
         self.claim(name, named)?;
         let store = table.require("store", "a group")?;
         let store = store.choice(&Store::ALL, Store::name)?;
-        let setup = setups.into_iter().flatten().find(|(it, _)| *it == store);
-        let setup = setup.map(|(_, file)| file.clone());
+        let given = setups.into_iter().flatten().find(|(it, _)| *it == store);
+        let named_setup = setup::find(self, store, &table)?;
+        let setup = named_setup.or(given.map(|(_, script)| script.clone()));
         let cases = group::cases(self, name, store, &table, setup)?;
         for case in &cases {
             self.claim(&case.id, named)?;

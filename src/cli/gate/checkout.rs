@@ -60,6 +60,12 @@ impl Checkout {
         self.scratch.path()
     }
 
+    /// Whether the copy has this absolute `path`, which is of the working tree or of the copy itself.
+    pub fn has(&self, path: &Path) -> bool {
+        let own = path.starts_with(&self.root).then(|| path.to_owned());
+        (own.or_else(|| self.counterpart(path))).is_some_and(|it| it.exists())
+    }
+
     /// Where an absolute `path` of the working tree is in the copy; `None` if it is outside.
     pub fn counterpart(&self, path: &Path) -> Option<PathBuf> {
         Some(self.root.join(path.strip_prefix(&self.repository).ok()?))

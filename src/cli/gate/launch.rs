@@ -1,5 +1,6 @@
 //! Works out each side's program and suite from the command line, and starts its worker.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -7,7 +8,7 @@ use super::cargo::Built;
 use super::checkout::{Checkout, real};
 use super::options::Options;
 use crate::base::error::{Context, Result};
-use crate::measure::{Listed, RemoteSide};
+use crate::measure::{Listed, RemoteSide, TREE_VARIABLES};
 use crate::suite::{DEFAULT_FILE, GATE, is_builtin};
 
 /// Variables that may hold a path from the gate's folder, which is not a bench target's.
@@ -26,6 +27,8 @@ pub(super) struct Launch {
 
 pub(super) enum Base {
     Ready(Box<Launch>),
+    /// The revision lacks the suite, as the text says, but may have the set-up files that it names.
+    Borrowing(Box<Launch>, String),
     /// The revision is from before there was anything to compare; the text says what it lacks.
     Missing(String),
 }
@@ -35,6 +38,8 @@ pub(super) struct Launches {
     pub candidate: Launch,
     /// The candidate's suite as the user would name it.
     pub suite: String,
+    /// The folder of its file.
+    pub folder: PathBuf,
 }
 
 /// `checkout` is the base, unless that is a file.
@@ -67,31 +72,60 @@ pub(super) fn resolve(options: &Options, checkout: Option<&Checkout>) -> Result<
             let launch = Launch::new(built.as_ref(), Some(suite), None)?;
             return Ok(Base::Ready(launch.into()));
         };
-        let missing = |what| Ok(Base::Missing(format!("{} has no {what}", options.base)));
+        let lacks = |what: &str| format!("{} has no {what}", options.base);
+        let mut is_borrowing = false;
         let mut copies = defaults.filter_map(|path| checkout.counterpart(&path));
         let own = copies.find(|f| options.suite.is_none() && f.is_file());
         let suite = match (file.as_ref().map(|file| checkout.counterpart(file)), own) {
             (Some(Some(copy)), _) if copy.is_file() => Some(copy),
             // A change that moves or deletes the suite file is still compared with it.
             (Some(Some(_)) | None, Some(own)) => Some(own),
-            (Some(Some(_)), None) => return missing(shown.clone()),
+            (Some(Some(copy)), None) => {
+                // A set-up file's path may go up from the suite's folder.
+                let folder = copy.parent().unwrap_or(&checkout.root);
+                is_borrowing = fs::create_dir_all(folder).is_ok();
+                if !is_borrowing {
+                    return Ok(Base::Missing(lacks(&shown)));
+                }
+                suite
+            }
             // A built-in, or a file outside the repository.
             _ => suite,
         };
         let built = match bench.zip(built.as_ref()) {
             Some((bench, candidate)) => match bench.build_base(checkout, candidate)? {
-                None => return missing(format!("bench target {}", bench.target)),
+                None => {
+                    return Ok(Base::Missing(lacks(&format!(
+                        "bench target {}",
+                        bench.target
+                    ))));
+                }
                 built => built,
             },
             None => None,
         };
-        let launch = Launch::new(built.as_ref(), suite, Some(&checkout.root))?;
-        Result::<_>::Ok(Base::Ready(launch.into()))
+        let root = if is_borrowing {
+            &checkout.repository
+        } else {
+            &checkout.root
+        };
+        let mut launch = Box::new(Launch::new(built.as_ref(), suite, Some(root))?);
+        let trees = [&checkout.repository, &checkout.root];
+        launch.command.envs(TREE_VARIABLES.into_iter().zip(trees));
+        Result::<_>::Ok(match is_borrowing {
+            true => Base::Borrowing(launch, lacks(&shown)),
+            false => Base::Ready(launch),
+        })
     };
     Ok(Launches {
         base: base()?,
         candidate,
         suite: shown,
+        folder: file
+            .as_deref()
+            .and_then(Path::parent)
+            .unwrap_or(&here)
+            .to_owned(),
     })
 }
 

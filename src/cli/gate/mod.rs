@@ -1,5 +1,6 @@
 //! `twinbench gate`.
 
+mod base;
 mod cargo;
 mod checkout;
 mod launch;

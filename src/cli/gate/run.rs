@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use super::base;
 use super::checkout::Checkout;
-use super::launch::{self, Base};
+use super::launch;
 use super::options::Options;
 use super::outcome;
 use crate::base::console;
@@ -27,14 +28,9 @@ pub(crate) fn run(options: &Options) -> Result<Status> {
         ..Gate::default()
     };
     let (candidate, cases) = launches.candidate.start(NAMES[1])?;
-    let (base, base_cases) = match launches.base {
-        Base::Ready(launch) => Some(launch.start(NAMES[0])?),
-        Base::Missing(what) => {
-            gate.notice = Some(format!("{what}, so there is nothing to compare with yet"));
-            None
-        }
-    }
-    .unzip();
+    let is_in_base =
+        |name: &str| (checkout.as_ref()).is_some_and(|it| it.has(&launches.folder.join(name)));
+    let (base, base_cases) = base::start(launches.base, &cases, is_in_base, &mut gate)?.unzip();
     let base_cases = base_cases.unwrap_or_default();
     // A case has figures for both sides, and a sample for each turn.
     let reserve = out.reserve(2 * cases.len(), 500);
@@ -67,6 +63,9 @@ pub(crate) fn run(options: &Options) -> Result<Status> {
 }
 
 fn announce(gate: &Gate) {
+    if let Some(notice) = &gate.borrowed_suite {
+        console::note(plain(&format!("notice: {notice}")));
+    }
     if let Some(notice) = &gate.notice {
         console::note(format_args!("notice: {notice}"));
     } else if gate.differences.is_empty() {

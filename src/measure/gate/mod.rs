@@ -1,7 +1,9 @@
 //! The regression gate: a base and a candidate measure the same cases, until each has its verdict.
 
+mod differences;
 mod judge;
 mod metrics;
+mod migrations;
 mod pace;
 mod plan;
 #[cfg(test)]
@@ -96,7 +98,7 @@ fn run(
     let mut measured = trials.iter().map(|trial| {
         let mut case = judge.conclude(trial, trial.fault.clone().map(|it| sides.blame(it)));
         if let [base, candidate] = &trial.servers[..] {
-            plan::add_server_differences(&mut gate.differences, &trial.servers);
+            differences::add_server_differences(&mut gate.differences, &trial.servers);
             let name = list_server(&mut gate.base_servers, base);
             if let Some(base) = case.gate.as_mut().and_then(|it| it.base.as_mut()) {
                 base.server = Some(name);

@@ -1,17 +1,16 @@
 //! Pairs the two sides' cases, and says what differs between them.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 use regex::Regex;
 
+use super::differences::{add_differences, difference};
+use super::migrations;
 use crate::base::error::{Error, Result};
 use crate::base::text::digest;
 use crate::measure::listing::setup_key;
-use crate::measure::protocol::{Listed, Offer, Settings};
-use crate::model::record::{self, Difference, Provider, Verdict};
-
-/// The most lines of one file that are shown as differing.
-const SHOWN_LINES: usize = 12;
+use crate::measure::protocol::{Listed, ListedSetup, Offer};
+use crate::model::record::{Difference, Provider, Verdict};
 
 pub(super) enum Entry {
     /// The base's case and the candidate's, which ask for the same work.
@@ -24,6 +23,8 @@ pub(crate) struct Plan {
     /// The candidate's cases in order, then those that only the base has.
     pub(super) entries: Vec<Entry>,
     pub differences: Vec<Difference>,
+    /// A digest of each set-up script that is compared.
+    scripts: Vec<String>,
 }
 
 impl Plan {
@@ -39,8 +40,9 @@ impl Plan {
         let mut plan = Self {
             entries: Vec::new(),
             differences: Vec::new(),
+            scripts: Vec::new(),
         };
-        for mut new in candidate.into_iter().filter(is_selected) {
+        for new in candidate.into_iter().filter(is_selected) {
             let entry = match base.remove(&new.case.id) {
                 None => Entry::Alone(new.into(), Verdict::New),
                 Some((_, old)) if old.case.identity != new.case.identity => {
@@ -51,12 +53,12 @@ impl Plan {
                     });
                     Entry::Alone(new.into(), Verdict::NotComparable)
                 }
-                Some((_, mut old)) => {
-                    let key = setup_key(&new.case.group);
-                    old.settings.extend(scripts[0].remove_entry(&key));
-                    new.settings.extend(scripts[1].remove_entry(&key));
+                Some((_, old)) => {
                     refuse_erasure(&old, &new)?;
                     add_differences(&mut plan.differences, &old.settings, &new.settings);
+                    let scripts = [(0, &old), (1, &new)]
+                        .map(|(side, it)| scripts[side].remove(&it.case.group).unwrap_or_default());
+                    plan.add_scripts(&new.case.group, scripts);
                     Entry::Pair([old, new].into())
                 }
             };
@@ -72,6 +74,19 @@ impl Plan {
             )));
         }
         Ok(plan)
+    }
+
+    /// Compares file by file, unless a worker cannot list the files or each side has only one.
+    fn add_scripts(&mut self, group: &str, [base, candidate]: [Script; 2]) {
+        let key = setup_key(group);
+        self.scripts.extend([base.digest(), candidate.digest()]);
+        self.differences
+            .extend(match (&base.listed, &candidate.listed) {
+                (Some(old), Some(new)) if !(old.is_one_file && new.is_one_file) => {
+                    migrations::differences(&key, &old.files, &new.files)
+                }
+                _ => Vec::from_iter(difference(&key, &base.text, &candidate.text)),
+            });
     }
 
     pub fn pairs(&self) -> usize {
@@ -92,16 +107,39 @@ impl Plan {
             Entry::Alone(listed, verdict) => format!("{} {}\n", listed.case.id, verdict.name()),
         };
         let cases: String = self.entries.iter().map(describe).collect();
-        digest(cases)
+        digest(cases + &self.scripts.concat())
     }
 }
 
-/// The groups' set-up scripts, whichever cases carry them. Each goes to its group's first pair.
-fn take_scripts(side: &mut [Listed]) -> Settings {
+/// A group's set-up script, as one text and file by file.
+#[derive(Debug, Default)]
+struct Script {
+    text: String,
+    listed: Option<ListedSetup>,
+}
+
+impl Script {
+    /// Without the files' names, which may hold the scratch folder of a shard's base.
+    fn digest(&self) -> String {
+        match &self.listed {
+            Some(listed) => digest(String::from_iter(
+                listed.files.iter().map(|it| digest(&it.text)),
+            )),
+            None => digest(&self.text),
+        }
+    }
+}
+
+/// The set-up scripts by group, whichever cases carry them. Each goes to its group's first pair.
+fn take_scripts(side: &mut [Listed]) -> HashMap<String, Script> {
     let take = |listed: &mut Listed| {
         let key = setup_key(&listed.case.group);
         listed.declared.remove(&key);
-        listed.settings.remove_entry(&key)
+        let script = Script {
+            text: listed.settings.remove(&key)?,
+            listed: listed.setup.take(),
+        };
+        Some((listed.case.group.clone(), script))
     };
     side.iter_mut().filter_map(take).collect()
 }
@@ -121,58 +159,6 @@ fn refuse_erasure(base: &Listed, candidate: &Listed) -> Result<()> {
     Err(Error::usage(format_args!(
         "the sides differ in their {what}, and {variable} would erase that difference: unset it"
     )))
-}
-
-fn add_differences(all: &mut Vec<Difference>, base: &Settings, candidate: &Settings) {
-    for what in BTreeSet::from_iter(base.keys().chain(candidate.keys())) {
-        let [old, new] = [base, candidate].map(|side| side.get(what).map_or("", String::as_str));
-        if old == new {
-            continue;
-        }
-        let mut shown = [lines_only_in(old, new), lines_only_in(new, old)];
-        if shown.iter().all(Option::is_none) {
-            shown[1] = Some("(the same lines, arranged differently)".to_owned());
-        }
-        let [base, candidate] = shown.map(|lines| lines.unwrap_or("(none)".to_owned()));
-        let what = what.clone();
-        let difference = Difference {
-            what,
-            base,
-            candidate,
-        };
-        if !all.contains(&difference) {
-            all.push(difference);
-        }
-    }
-}
-
-fn lines_only_in(text: &str, other: &str) -> Option<String> {
-    let other: BTreeSet<&str> = other.lines().map(str::trim).chain([""]).collect();
-    let lines = text.lines().map(str::trim);
-    let lines: Vec<&str> = lines.filter(|line| !other.contains(line)).collect();
-    let shown = lines[..lines.len().min(SHOWN_LINES)].join("; ");
-    match lines.len() {
-        0 => None,
-        1..=SHOWN_LINES => Some(shown),
-        n => Some(format!("{shown}; and {} more lines", n - SHOWN_LINES)),
-    }
-}
-
-/// Adds what the running servers say of themselves, where that differs.
-pub(super) fn add_server_differences(all: &mut Vec<Difference>, servers: &[record::Server]) {
-    let [base, candidate] = [&servers[0], &servers[1]].map(|server| {
-        let store = server.store.name();
-        let product = format!("{} {}", server.product, server.version);
-        let named = |(name, value): (_, &String)| (format!("{store} {name}"), value.clone());
-        let mut settings: Settings = server.settings.iter().map(named).collect();
-        settings.insert(format!("{store} product"), product);
-        settings
-    });
-    // A server reports a setting that only one suite changed on that side alone.
-    let [mut base, mut candidate] = [base, candidate];
-    base.retain(|name, _| candidate.contains_key(name));
-    candidate.retain(|name, _| base.contains_key(name));
-    add_differences(all, &base, &candidate);
 }
 
 /// The one provider that suits both sides.
@@ -204,6 +190,7 @@ fn kind(provider: Provider) -> &'static str {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::measure::gate::differences::SHOWN_LINES;
 
     #[test]
     fn a_side_with_a_choice_follows_the_side_without_one() {
@@ -223,17 +210,6 @@ mod tests {
         assert_eq!(common([(External, true), (External, true)]), Some(External));
         assert_eq!(common([(Container, true), (Process, true)]), None);
         assert_eq!(common([(External, true), (Process, false)]), None);
-    }
-
-    #[test]
-    fn of_a_file_only_the_lines_that_differ_are_shown_and_only_once() {
-        let settings = |text: &str| Settings::from([("config".to_owned(), text.to_owned())]);
-        let mut all = Vec::new();
-        for _ in 0..2 {
-            add_differences(&mut all, &settings("a\n  b\n\nc"), &settings("a\nc"));
-        }
-        let shown: Vec<_> = all.iter().map(|d| (&*d.base, &*d.candidate)).collect();
-        assert_eq!(shown, [("b", "(none)")]);
     }
 
     #[test]

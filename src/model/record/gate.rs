@@ -26,6 +26,9 @@ pub(crate) struct Gate {
     /// Why nothing was compared, in a gate that passed because its base has no suite.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub notice: Option<String>,
+    /// Says what the base ran, where it had set-up files but no suite and so used the candidate's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub borrowed_suite: Option<String>,
     /// Present in one part of a split gate, which leaves the verdict to `twinbench merge`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,

@@ -55,7 +55,7 @@ fn git(sandbox: &Sandbox, args: &[&str]) -> String {
     succeed(git.args(args)).stdout
 }
 
-fn commit(sandbox: &Sandbox) {
+pub fn commit(sandbox: &Sandbox) {
     git(sandbox, &["init", "--quiet"]);
     git(sandbox, &["add", "--all"]);
     git(sandbox, &["commit", "--quiet", "--message", "A commit"]);
@@ -66,6 +66,6 @@ fn is_clean(sandbox: &Sandbox) -> bool {
 }
 
 #[track_caller]
-fn assert_says(text: &str, words: &str) {
+pub fn assert_says(text: &str, words: &str) {
     assert!(text.contains(words), "no {words:?} in:\n{text}");
 }

@@ -7,6 +7,7 @@ use std::io::{self, Read};
 
 use super::command::{self, Command};
 use super::compound;
+use crate::model::Placeholders;
 
 /// The largest `max_allowed_packet`.
 const STATEMENT_BYTES: usize = 1 << 30;
@@ -16,6 +17,9 @@ const CHUNK: usize = 64 << 10;
 
 /// Bytes that are always in view, unless the file ends sooner. A client command must fit.
 const LOOKAHEAD: usize = 4 << 10;
+
+/// No placeholder is longer.
+const PLACEHOLDER_BYTES: usize = 128;
 
 /// The comments with which the dump programs begin their output.
 const DUMP_HEADERS: [&[u8]; 2] = [b"-- MySQL dump", b"-- MariaDB dump"];
@@ -37,6 +41,8 @@ pub(super) struct Context {
     /// False under the SQL mode `NO_BACKSLASH_ESCAPES`.
     pub backslash_escapes: bool,
     delimiter: Vec<u8>,
+    /// A migration tool's. Where there are any, one without a value is refused outside of strings.
+    placeholders: Placeholders,
 }
 
 impl Context {
@@ -46,6 +52,20 @@ impl Context {
             keys,
             backslash_escapes: true,
             delimiter: b";".to_vec(),
+            placeholders: Placeholders::new(),
+        }
+    }
+
+    /// Nothing that a file tells the client reaches the next of a script's files.
+    pub fn begin_file(&mut self, placeholders: Placeholders) {
+        (self.delimiter, self.placeholders) = (b";".to_vec(), placeholders);
+    }
+
+    fn value(&self, name: &str) -> Option<String> {
+        match name {
+            "prefix" => Some(self.prefix.clone()),
+            "keys" => Some(self.keys.to_string()),
+            _ => self.placeholders.get(&name.to_lowercase()).cloned(),
         }
     }
 }
@@ -183,7 +203,7 @@ impl<R: Read> Splitter<R> {
                 )
         };
         while let Some(byte) = self.keep_until(is_special)? {
-            if byte == b'$' && self.placeholder(context)? {
+            if byte == b'$' && self.placeholder(context, false)? {
                 continue;
             }
             match self.ahead()? {
@@ -229,7 +249,7 @@ impl<R: Read> Splitter<R> {
         let is_data = self.is_dump && quote == b'\'';
         self.keep(1);
         while let Some(byte) = self.keep_until(|b| b == quote || b == b'\\' || b == b'$')? {
-            if byte == b'$' && !is_data && self.placeholder(context)? {
+            if byte == b'$' && !is_data && self.placeholder(context, quote != b'`')? {
                 continue;
             }
             match *self.ahead()? {
@@ -260,19 +280,32 @@ impl<R: Read> Splitter<R> {
     }
 
     /// Replaces the placeholder that comes next, if one does.
-    fn placeholder(&mut self, context: &Context) -> io::Result<bool> {
-        let ahead = self.ahead()?;
-        let (name, value) = if ahead.starts_with(b"${prefix}") {
-            ("${prefix}", context.prefix.clone())
-        } else if ahead.starts_with(b"${keys}") {
-            ("${keys}", context.keys.to_string())
-        } else {
+    fn placeholder(&mut self, context: &Context, is_in_string: bool) -> io::Result<bool> {
+        let Some(name) = placeholder_name(self.ahead()?) else {
             return Ok(false);
         };
-        self.at += name.len();
+        let length = name.len() + "${}".len();
+        let value = match context.value(name) {
+            Some(value) => value,
+            None if is_in_string || context.placeholders.is_empty() => return Ok(false),
+            None => {
+                return Err(io::Error::other(format!(
+                    "the placeholder ${{{name}}} has no value; give it one with \
+                     setup = {{ path = \"...\", placeholders = {{ {name:?} = \"...\" }} }}"
+                )));
+            }
+        };
+        self.at += length;
         self.sql.extend(value.as_bytes());
         Ok(true)
     }
+}
+
+/// The name in the `${name}` that `bytes` begin with.
+fn placeholder_name(bytes: &[u8]) -> Option<&str> {
+    let rest = bytes.strip_prefix(b"${")?;
+    let end = memchr::memchr(b'}', &rest[..rest.len().min(PLACEHOLDER_BYTES)])?;
+    str::from_utf8(&rest[..end]).ok()
 }
 
 /// The server runs what is in `/*! */`, and MariaDB what is in `/*M! */`, so those are code.

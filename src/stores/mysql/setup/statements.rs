@@ -5,12 +5,13 @@ use std::fmt::Display;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::split::{Context, Item, Splitter};
 use super::words;
 use crate::base::cancel;
 use crate::base::error::{Error, Result};
-use crate::model::{Content, SetupScript};
+use crate::model::{Content, SetupFile, SetupScript, UpSections};
 
 /// Files that may be open at once. A file that sources itself ends here.
 const DEPTH: usize = 32;
@@ -30,7 +31,10 @@ struct OpenFile {
 }
 
 pub(super) struct Statements {
-    /// The script, then the file that it is sourcing, and so on.
+    files: Arc<[SetupFile]>,
+    /// How many of them have been opened.
+    begun: usize,
+    /// The latest of them, then the file that it is sourcing, and so on.
     open: Vec<OpenFile>,
     suite_folder: PathBuf,
     pub context: Context,
@@ -40,12 +44,27 @@ pub(super) struct Statements {
 
 impl Statements {
     pub fn new(script: &SetupScript, prefix: &str, keys: u64) -> Result<Self> {
-        Ok(Self {
-            open: vec![OpenFile::new(&script.name, script.content.clone())?],
+        let mut statements = Self {
+            files: Arc::clone(&script.files),
+            begun: 0,
+            open: Vec::new(),
             suite_folder: script.folder.clone(),
             context: Context::new(prefix, keys),
             sourced: Vec::new(),
-        })
+        };
+        statements.begin_file()?;
+        Ok(statements)
+    }
+
+    /// Opens the script's next file, if it has one.
+    fn begin_file(&mut self) -> Result<()> {
+        if let Some(file) = self.files.get(self.begun) {
+            self.open
+                .push(OpenFile::new(&file.name, file.content.clone())?);
+            self.context.begin_file(file.placeholders.clone());
+            self.begun += 1;
+        }
+        Ok(())
     }
 
     pub fn next(&mut self) -> Result<Option<Vec<u8>>> {
@@ -54,7 +73,12 @@ impl Statements {
             match file.splitter.next(&mut self.context) {
                 Ok(Some(Item::Statement(sql))) => return Ok(Some(sql)),
                 Ok(Some(Item::Source(name))) => self.source(&name)?,
-                Ok(None) => drop(self.open.pop()),
+                Ok(None) => {
+                    self.open.pop();
+                    if self.open.is_empty() {
+                        self.begin_file()?;
+                    }
+                }
                 Err(error) => return Err(self.refuse(error)),
             }
         }
@@ -118,7 +142,7 @@ impl OpenFile {
         Ok(Self {
             name: name.to_owned(),
             content,
-            splitter: Splitter::new(Box::new(reader)),
+            splitter: Splitter::new(Box::new(UpSections::new(reader, br"\g"))),
         })
     }
 }

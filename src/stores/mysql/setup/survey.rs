@@ -3,7 +3,7 @@
 use super::statements::{NamedPath, Statements, unreadable};
 use super::words;
 use crate::base::error::{Error, Result};
-use crate::model::{Content, ServerSpec, SetupScript, Source, Survey};
+use crate::model::{Content, ServerSpec, SetupFile, SetupScript, Source, Survey};
 use crate::stores::mysql::guard::{self, PREFIX};
 
 pub(crate) fn survey(script: &SetupScript, server: &ServerSpec) -> Result<Survey> {
@@ -37,8 +37,8 @@ pub(crate) fn survey(script: &SetupScript, server: &ServerSpec) -> Result<Survey
     Ok(survey)
 }
 
-fn read(NamedPath { name, path }: NamedPath) -> Result<SetupScript> {
-    SetupScript::new(name.clone(), Content::File(path)).map_err(|why| unreadable(&name, why))
+fn read(NamedPath { name, path }: NamedPath) -> Result<SetupFile> {
+    SetupFile::new(name.clone(), Content::File(path)).map_err(|why| unreadable(&name, why))
 }
 
 #[cfg(test)]

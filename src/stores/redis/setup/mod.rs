@@ -7,7 +7,7 @@ use super::advice::with_padding_hint;
 use super::pipeline::Pipeline;
 use super::plan::{self, Part, Word};
 use crate::base::error::{Context, Error, Result};
-use crate::model::{Endpoint, SetupScript};
+use crate::model::{Endpoint, SetupFile, SetupScript};
 use reader::{Command, Reader};
 
 /// What a script's placeholders stand for.
@@ -25,10 +25,23 @@ pub(super) fn load(
     only: &[&str],
     endpoint: &Endpoint,
 ) -> Result<Option<String>> {
-    let mut pipeline = Pipeline::new(endpoint.redis()?, Some(&script.name));
+    let mut endpoint = endpoint.clone();
+    for file in script.files.iter() {
+        endpoint.database = load_file(file, values, only, &endpoint)?;
+    }
+    Ok(endpoint.database)
+}
+
+fn load_file(
+    file: &SetupFile,
+    values: &Values,
+    only: &[&str],
+    endpoint: &Endpoint,
+) -> Result<Option<String>> {
+    let mut pipeline = Pipeline::new(endpoint.redis()?, Some(&file.name));
     let mut database = endpoint.database.clone();
     let mut has_bare_key = false;
-    let sent = read(script, values, |command, words| {
+    let sent = read_file(file, values, |command, words| {
         if !command.starts_with(only) {
             return Ok(());
         }
@@ -58,11 +71,27 @@ pub(super) fn read(
     values: &Values,
     mut each: impl FnMut(&Command, Option<&[Word]>) -> Result<()>,
 ) -> Result<Option<String>> {
-    let input = script
-        .open()
-        .context(format_args!("reading {}", script.name))?;
-    let mut reader = Reader::new(input, &script.name, values);
-    let at = |line| format!("{}:{line}", script.name);
+    let mut warning = None;
+    for file in script.files.iter() {
+        let its = read_file(file, values, |command, words| {
+            each(command, words).map_err(|error| match script.is_one_file() {
+                true => error,
+                false => error.during(format_args!("in {}", file.name)),
+            })
+        });
+        warning = warning.or(its?);
+    }
+    Ok(warning)
+}
+
+fn read_file(
+    file: &SetupFile,
+    values: &Values,
+    mut each: impl FnMut(&Command, Option<&[Word]>) -> Result<()>,
+) -> Result<Option<String>> {
+    let input = (file.content.open()).context(format_args!("reading {}", file.name))?;
+    let mut reader = Reader::new(input, &file.name, values);
+    let at = |line| format!("{}:{line}", file.name);
     let (mut warning, mut transaction) = (None, None);
     while let Some(command) = reader.next()? {
         let unknown = |why| {

@@ -1,0 +1,55 @@
+//! Starts the base, or says why there is none.
+
+use std::collections::BTreeSet;
+
+use super::launch::Base;
+use crate::base::error::Result;
+use crate::measure::gate::NAMES;
+use crate::measure::{Listed, RemoteSide};
+use crate::model::record::Gate;
+
+/// The base's worker and cases. `is_in_base` says whether it has the set-up file of some name.
+pub(super) fn start(
+    base: Base,
+    candidate: &[Listed],
+    is_in_base: impl Fn(&str) -> bool,
+    gate: &mut Gate,
+) -> Result<Option<(RemoteSide, Vec<Listed>)>> {
+    let is_in_base = |name: &&str| is_in_base(name);
+    let lack = match base {
+        Base::Ready(launch) => return launch.start(NAMES[0]).map(Some),
+        Base::Borrowing(launch, lack) if files(candidate).iter().any(is_in_base) => {
+            let (side, cases) = launch.start(NAMES[0])?;
+            let (own, borrowed): (Vec<_>, Vec<_>) = files(&cases).into_iter().partition(is_in_base);
+            // An earlier release lists no files, and would measure the candidate's.
+            if !own.is_empty() {
+                gate.borrowed_suite = Some(notice(&lack, &borrowed));
+                return Ok(Some((side, cases)));
+            }
+            lack
+        }
+        Base::Borrowing(_, lack) | Base::Missing(lack) => lack,
+    };
+    gate.notice = Some(format!("{lack}, so there is nothing to compare with yet"));
+    Ok(None)
+}
+
+/// The names of a side's set-up files.
+fn files(cases: &[Listed]) -> BTreeSet<&str> {
+    let scripts = cases.iter().filter_map(|case| case.setup.as_ref());
+    scripts
+        .flat_map(|it| &it.files)
+        .map(|it| &*it.name)
+        .collect()
+}
+
+fn notice(lack: &str, borrowed: &[&str]) -> String {
+    let notice = format!("{lack}, so the base runs the candidate's suite on its own set-up files");
+    match borrowed {
+        [] => notice,
+        _ => format!(
+            "{notice}; both sides run the candidate's {}",
+            borrowed.join(", ")
+        ),
+    }
+}
