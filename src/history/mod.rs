@@ -1,5 +1,6 @@
 //! Records over time: reading them back, their trends, and the branch that stores them.
 
+mod aliases;
 mod branch;
 mod change;
 mod files;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::aliases::Aliases;
 use super::change::{Change, changes};
 use crate::model::record::{
     Case, CaseStatus, Commit, Environment, Estimate, Kind, Provider, Record, Server,
@@ -61,10 +62,11 @@ pub(crate) struct Trend {
 pub(crate) struct History {
     /// The newest first.
     pub runs: Vec<Run>,
-    /// Throughput in plain runs, by case id.
+    /// Throughput in plain runs, by a case's latest id.
     pub absolute: BTreeMap<String, Trend>,
     /// Time ratios in gates against a commit, by case id.
     pub reference: BTreeMap<String, Trend>,
+    aliases: Aliases,
 }
 
 impl History {
@@ -72,7 +74,11 @@ impl History {
     pub fn add(&mut self, record: &Record) {
         let run = self.runs.len();
         let machine = machine_kind(&record.environment);
-        for case in record.all_cases().filter(|c| c.status == CaseStatus::Ok) {
+        for case in record.all_cases() {
+            let (id, identity) = self.aliases.follow(record, case);
+            if case.status != CaseStatus::Ok {
+                continue;
+            }
             let server = case
                 .server
                 .as_ref()
@@ -93,8 +99,12 @@ impl History {
                     value,
                     server: server.unwrap_or_default(),
                 };
-                let trend = trends.entry(case.id.clone()).or_default();
-                trend.add(Track::of(record, case, setting), point, costs(record, case));
+                let trend = trends.entry(id).or_default();
+                trend.add(
+                    Track::of(record, case, identity, setting),
+                    point,
+                    costs(record, case),
+                );
             }
         }
         self.runs.push(Run {
@@ -154,10 +164,10 @@ impl Run {
 }
 
 impl Track {
-    fn of(record: &Record, case: &Case, setting: String) -> Self {
+    fn of(record: &Record, case: &Case, identity: String, setting: String) -> Self {
         Self {
             suite: record.suite.clone(),
-            identity: case.identity.clone(),
+            identity,
             driver: case.driver.clone(),
             store: case.store,
             setting,

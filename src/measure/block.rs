@@ -97,7 +97,8 @@ fn in_turns(
         .unwrap_or_default();
     for (time, warm_up) in [(pace.warm_up, true), (pace.time, false)] {
         turns::alternate(&mut rng, block.len(), time, turn, |side, time| {
-            let (nanos, member) = (time.as_nanos() as u64, member.cloned());
+            let nanos = time.as_nanos() as u64;
+            let member = member.map(|name| trial.member_name(side, name));
             let turn: Turn = sides.ask(
                 side,
                 Request::Run {

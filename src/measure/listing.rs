@@ -53,6 +53,10 @@ pub(super) fn setup_key(group: &str) -> String {
     format!("{group}: setup")
 }
 
+pub(super) fn op_key(group: &str, op: &str) -> String {
+    format!("{group}: op {op}")
+}
+
 fn of_setup(script: &SetupScript) -> ListedSetup {
     let file = |(name, text): (&str, String)| ListedFile {
         name: name.to_owned(),
@@ -104,7 +108,7 @@ fn of_work(case: &Case) -> Settings {
     if let Body::Mix(members) = &case.op.body {
         for member in members {
             if let Action::Script(script) = &member.action {
-                let what = format!("{group}: op {}", member.name);
+                let what = op_key(group, &member.name);
                 settings.insert(what, secret::scrub(&script.to_string()));
             }
         }

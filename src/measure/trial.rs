@@ -43,6 +43,8 @@ pub(super) struct Trial {
     pub blocks: Vec<Block>,
     /// The members of a mix that are also run by themselves, each with its blocks.
     pub members: Vec<(String, Vec<Block>)>,
+    /// The names of all the members of each side's mix.
+    pub listed_members: Vec<Vec<String>>,
     /// `None` if they are not wanted, and empty until the first block.
     pub inspections: Option<Vec<Vec<Inspection>>>,
     pub fault: Option<Fault>,
@@ -50,7 +52,9 @@ pub(super) struct Trial {
 
 impl Trial {
     pub fn new(figures: Vec<record::Case>, sharing: Vec<usize>) -> Self {
+        let names = |case: &record::Case| case.members.iter().map(|it| it.name.clone()).collect();
         Self {
+            listed_members: figures.iter().map(names).collect(),
             figures,
             sharing,
             servers: Vec::new(),
@@ -66,6 +70,14 @@ impl Trial {
 
     pub fn id(&self, side: usize) -> String {
         self.figures[side].id.clone()
+    }
+
+    /// What `side` calls the member that the last side calls `name`.
+    pub fn member_name(&self, side: usize, name: &str) -> String {
+        let renames = &self.figures[self.figures.len() - 1].formerly;
+        let own = self.listed_members[side].iter();
+        let found = own.map(String::as_str).find(|it| renames.op(it) == name);
+        found.unwrap_or(name).to_owned()
     }
 
     pub fn all_meter(&self) -> bool {

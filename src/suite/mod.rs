@@ -10,6 +10,7 @@ mod judging;
 mod limits;
 mod node;
 mod reader;
+mod renames;
 mod script;
 mod selection;
 mod servers;

@@ -6,7 +6,7 @@ use super::context::Reader;
 use super::document::Document;
 use super::group::{self, WORK_KEYS};
 use super::node::{Node, TomlTable};
-use super::{Options, Suite, Timing, compare, limits, setup};
+use super::{Options, Suite, Timing, compare, limits, renames, setup};
 use crate::base::console;
 use crate::base::error::{Error, Result};
 use crate::base::text::{fold, same};
@@ -56,6 +56,7 @@ pub(super) fn read(document: &Document, options: &Options) -> Result<Suite> {
         comparisons,
         closures: options.closures.clone(),
     };
+    renames::read(&root, &mut suite)?;
     reader.leave_out_what_needs_settings(&mut suite);
     if suite.ids().next().is_none() {
         return Err(Error::usage(format_args!(
@@ -72,7 +73,15 @@ impl<'a> Reader<'a> {
         node: Node<'a>,
         setups: Option<&[(Store, SetupScript)]>,
     ) -> Result<Vec<Case>> {
-        let own = ["name", "store", "threshold", "judge", "time", "operations"];
+        let own = [
+            "name",
+            "store",
+            "threshold",
+            "judge",
+            "time",
+            "operations",
+            "formerly",
+        ];
         let keys = [&own, &WORK_KEYS[..]].concat();
         let table = node.table()?.only(&keys, "in a group")?;
         let named = table.require("name", "a group")?;

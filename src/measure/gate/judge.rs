@@ -96,7 +96,22 @@ impl<'a> Judge<'a> {
         let terms = &self.cases[&trial.id(1)];
         let findings = terms.findings(trial);
         let time = findings.case.time();
-        let (base, mut case) = (&trial.figures[0], trial.figures[1].clone());
+        let (mut base, mut case) = (trial.figures[0].clone(), trial.figures[1].clone());
+        let mut inspections = trial.inspections.clone().unwrap_or_default();
+        // The base's members are shown under the candidate's names.
+        let inspected = inspections
+            .iter_mut()
+            .take(1)
+            .flatten()
+            .map(|it| &mut it.member);
+        for name in base
+            .members
+            .iter_mut()
+            .map(|it| &mut it.name)
+            .chain(inspected)
+        {
+            *name = case.formerly.op(name).to_owned();
+        }
         case.gate = Some(Evidence {
             block_ratios: time.log_ratios.iter().map(|x| x.exp()).collect(),
             detectable: time.rule.detectable(&time.log_ratios),
@@ -138,7 +153,6 @@ impl<'a> Judge<'a> {
                 (member.verdict, member.metrics) = (Some(metrics.verdict()), metrics.to_record());
             }
         }
-        let inspections = trial.inspections.as_deref().unwrap_or_default();
         why::explain(
             &mut case,
             [0, 1].map(|side| inspections.get(side).map_or(&[][..], Vec::as_slice)),

@@ -6,6 +6,7 @@ mod metrics;
 mod migrations;
 mod pace;
 mod plan;
+mod renames;
 #[cfg(test)]
 mod simulation;
 #[cfg(test)]

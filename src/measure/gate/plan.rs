@@ -1,16 +1,19 @@
 //! Pairs the two sides' cases, and says what differs between them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{HashMap, HashSet};
 
 use regex::Regex;
 
 use super::differences::{add_differences, difference};
-use super::migrations;
+use super::{migrations, renames};
 use crate::base::error::{Error, Result};
 use crate::base::text::digest;
 use crate::measure::listing::setup_key;
 use crate::measure::protocol::{Listed, ListedSetup, Offer};
 use crate::model::record::{Difference, Provider, Verdict};
+
+/// The most removed cases that each new one is held against, to see whether it was renamed.
+const MOST_GUESSES: usize = 500;
 
 pub(super) enum Entry {
     /// The base's case and the candidate's, which ask for the same work.
@@ -23,7 +26,9 @@ pub(crate) struct Plan {
     /// The candidate's cases in order, then those that only the base has.
     pub(super) entries: Vec<Entry>,
     pub differences: Vec<Difference>,
-    /// A digest of each set-up script that is compared.
+    /// The groups, the base's and the candidate's, whose set-up scripts have been compared.
+    compared: HashSet<[String; 2]>,
+    /// A digest of each of those scripts.
     scripts: Vec<String>,
 }
 
@@ -33,39 +38,32 @@ impl Plan {
         mut candidate: Vec<Listed>,
         filter: Option<&Regex>,
     ) -> Result<Self> {
-        let mut scripts = [take_scripts(&mut base), take_scripts(&mut candidate)];
+        let scripts = [take_scripts(&mut base), take_scripts(&mut candidate)];
         let is_selected = |listed: &Listed| filter.is_none_or(|f| f.is_match(&listed.case.id));
-        let base = base.into_iter().filter(is_selected).enumerate();
-        let mut base: HashMap<_, _> = base.map(|(at, l)| (l.case.id.clone(), (at, l))).collect();
+        let partners = renames::partners(&base, &candidate);
+        let mut base: Vec<_> = base.into_iter().map(Some).collect();
+        let olds = Vec::from_iter(partners.into_iter().map(|at| base[at?].take()));
+        let removed: Vec<_> = base.into_iter().flatten().collect();
         let mut plan = Self {
             entries: Vec::new(),
             differences: Vec::new(),
+            compared: HashSet::new(),
             scripts: Vec::new(),
         };
-        for new in candidate.into_iter().filter(is_selected) {
-            let entry = match base.remove(&new.case.id) {
-                None => Entry::Alone(new.into(), Verdict::New),
-                Some((_, old)) if old.case.identity != new.case.identity => {
-                    plan.differences.push(Difference {
-                        what: format!("{}: work", new.case.id),
-                        base: old.case.identity,
-                        candidate: new.case.identity.clone(),
-                    });
-                    Entry::Alone(new.into(), Verdict::NotComparable)
-                }
-                Some((_, old)) => {
-                    refuse_erasure(&old, &new)?;
-                    add_differences(&mut plan.differences, &old.settings, &new.settings);
-                    let scripts = [(0, &old), (1, &new)]
-                        .map(|(side, it)| scripts[side].remove(&it.case.group).unwrap_or_default());
-                    plan.add_scripts(&new.case.group, scripts);
-                    Entry::Pair([old, new].into())
+        for (old, mut new) in olds.into_iter().zip(candidate) {
+            let entry = match old {
+                _ if !is_selected(&new) && !old.as_ref().is_some_and(is_selected) => continue,
+                Some(old) => plan.pair(old, new, &scripts)?,
+                None => {
+                    let mut likely = removed.iter().take(MOST_GUESSES);
+                    let advice = likely.find_map(|old| renames::suggestion(old, &new));
+                    new.case.warnings.extend(advice);
+                    Entry::Alone(new.into(), Verdict::New)
                 }
             };
             plan.entries.push(entry);
         }
-        let removed: BTreeMap<_, _> = base.into_values().collect();
-        let removed = removed.into_values();
+        let removed = removed.into_iter().filter(is_selected);
         (plan.entries).extend(removed.map(|old| Entry::Alone(old.into(), Verdict::Removed)));
         if plan.entries.is_empty() {
             let matching = filter.map_or(String::new(), |f| format!(" that matches \"{f}\""));
@@ -76,8 +74,38 @@ impl Plan {
         Ok(plan)
     }
 
+    fn pair(
+        &mut self,
+        mut old: Listed,
+        mut new: Listed,
+        scripts: &[HashMap<String, Script>; 2],
+    ) -> Result<Entry> {
+        if new.case.formerly.identity(&old.case.identity) != new.case.identity {
+            new.case.warnings.extend(renames::suggestion(&old, &new));
+            self.differences.push(Difference {
+                what: format!("{}: work", new.case.id),
+                base: old.case.identity,
+                candidate: new.case.identity.clone(),
+            });
+            return Ok(Entry::Alone(new.into(), Verdict::NotComparable));
+        }
+        let name = format!("{}: name", new.case.id);
+        (self.differences).extend(difference(&name, &old.case.id, &new.case.id));
+        renames::rename_settings(&mut old, &new.case);
+        refuse_erasure(&old, &new)?;
+        add_differences(&mut self.differences, &old.settings, &new.settings);
+        let groups = [&old, &new].map(|it| it.case.group.clone());
+        if !self.compared.contains(&groups) {
+            let none = Script::default();
+            let both = [0, 1].map(|side| scripts[side].get(&groups[side]).unwrap_or(&none));
+            self.add_scripts(&groups[1], both);
+            self.compared.insert(groups);
+        }
+        Ok(Entry::Pair([old, new].into()))
+    }
+
     /// Compares file by file, unless a worker cannot list the files or each side has only one.
-    fn add_scripts(&mut self, group: &str, [base, candidate]: [Script; 2]) {
+    fn add_scripts(&mut self, group: &str, [base, candidate]: [&Script; 2]) {
         let key = setup_key(group);
         self.scripts.extend([base.digest(), candidate.digest()]);
         self.differences
@@ -130,7 +158,7 @@ impl Script {
     }
 }
 
-/// The set-up scripts by group, whichever cases carry them. Each goes to its group's first pair.
+/// The set-up scripts by group, whichever cases carry them.
 fn take_scripts(side: &mut [Listed]) -> HashMap<String, Script> {
     let take = |listed: &mut Listed| {
         let key = setup_key(&listed.case.group);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Cores, Estimate, Member, Metric, Percentiles, Point, Statement, Verdict};
-use crate::model::Store;
+use crate::model::{Renames, Store};
 
 /// One case. In a gate's record the figures are the candidate's, and `gate` holds the base's.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -15,6 +15,9 @@ pub(crate) struct Case {
     pub id: String,
     /// Equal for two cases exactly when they ask for the same work.
     pub identity: String,
+    /// The names that it had before, if the suite gives any.
+    #[serde(default, skip_serializing_if = "Renames::is_empty")]
+    pub formerly: Renames,
     pub group: String,
     /// The operation, then `,name=value` for each list but the swept one.
     pub function: String,

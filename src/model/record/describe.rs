@@ -12,6 +12,7 @@ impl Case {
         Self {
             id: case.id.clone(),
             identity: case.identity(),
+            formerly: case.formerly.clone(),
             group: case.group.clone(),
             function: case.function.clone(),
             sweep: case.sweep.map(|(axis, _)| axis),

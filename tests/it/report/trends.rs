@@ -143,3 +143,39 @@ fn costs_are_followed_against_a_pinned_reference() {
     let step = "A costlier</b> rows examined +20.0% in c000004..c000005";
     assert!(card.contains(step), "{card}");
 }
+
+#[test]
+fn a_trend_goes_on_through_renames_but_not_into_other_work_or_a_reused_name() {
+    let named = |n: u32, id: &str, identity: &str, formerly: &Value| {
+        let mut record = run(n, if n < 12 { 1e5 } else { 8e4 });
+        let case = &mut record["cases"][0];
+        (case["id"], case["identity"]) = (json!(id), json!(identity));
+        case["formerly"] = formerly.clone();
+        record
+    };
+    let none = json!({});
+    let second = json!({ "ids": ["old/m"], "ops": { "a": "z" } });
+    let third = json!({ "ids": ["mid/m"], "ops": { "m": "n", "z": "y" } });
+    let history = |first: &'static str| {
+        (0..26).map(move |n| match n {
+            0..12 => (n, "old/m", first, 0),
+            12..14 => (n, "mid/m", "redis m mix=b:1,z:2", 1),
+            14..16 => (n, "new/n", "redis n mix=b:1,y:2", 2),
+            16..24 => (n, "new/n", "redis n mix=b:1,y:2", 0),
+            _ => (n, "old/m", first, 0),
+        })
+    };
+    let records = |first| {
+        let formers = [&none, &second, &third];
+        history(first).map(move |(n, id, identity, at)| named(n, id, identity, formers[at]))
+    };
+    let kept = card(records("redis m mix=a:2,b:1"), "trend-new/n");
+    assert!(kept.contains("in c000011..c000012"), "{kept}");
+    let reused = card(records("redis m mix=a:2,b:1"), "trend-old/m");
+    assert!(!reused.contains("A slower"), "{reused}");
+    let cut = card(records("redis m mix=a:3,b:1"), "trend-new/n");
+    assert!(
+        cut.contains("different work") && !cut.contains("A slower"),
+        "{cut}"
+    );
+}
