@@ -23,8 +23,7 @@ mod values;
 
 pub(crate) use limits::check_memory;
 pub(crate) use selection::{Comparison, Suite, Timing};
-#[allow(unused_imports)]
-pub(crate) use setup::from_paths as setup_script;
+pub(crate) use setup::{from_paths as setup_script, migration_folders};
 pub(crate) use trees::Trees;
 
 use std::path::Path;

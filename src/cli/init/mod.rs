@@ -1,5 +1,8 @@
 //! `twinbench init`: writes a commented suite file and the two GitHub workflows.
 
+mod migrations;
+mod starter;
+
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
@@ -7,7 +10,9 @@ use std::path::Path;
 use regex::Regex;
 
 use crate::base::error::{Context, Result, Status};
+use crate::base::text::plain;
 use crate::base::{console, git};
+use crate::suite::DEFAULT_FILE;
 
 /// No GitHub account can have this name, so a forgotten placeholder runs nobody's code.
 const PLACEHOLDER: &str = "__OWNER__/twinbench@__REF__";
@@ -15,7 +20,8 @@ const PLACEHOLDER: &str = "__OWNER__/twinbench@__REF__";
 const EXAMPLES: &str = "\
 Examples:
   twinbench init --action OWNER/twinbench@COMMIT
-  twinbench init --action ./vendor/twinbench --bench queries";
+  twinbench init --action ./vendor/twinbench --bench queries
+  twinbench init --setup services/shop/migrations";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -23,6 +29,9 @@ pub(super) struct Args {
     /// The copy of twinbench that the workflows install [default: a placeholder to replace]
     #[arg(long, value_name = "OWNER/REPO@REF|./DIR", value_parser = action)]
     action: Option<String>,
+    /// The migrations to start the suite from: a folder, a file or a glob [default: a folder that is found]
+    #[arg(long, visible_alias = "migrations", value_name = "PATH")]
+    setup: Vec<String>,
     /// A Cargo bench target to build for each side, so that Rust code is gated too
     #[arg(long, value_name = "TARGET", value_parser = target)]
     bench: Option<String>,
@@ -40,8 +49,9 @@ pub(super) fn run(args: Args) -> Result<Status> {
     }
     let branch = (args.branch.clone().or_else(|| default_branch(here))).unwrap_or("main".into());
     let workflow = |template| args.fill(template, &branch);
+    let (suite, origin) = args.suite()?;
     let files = [
-        ("twinbench.toml", include_str!("twinbench.toml").to_owned()),
+        (DEFAULT_FILE, suite),
         (
             ".github/workflows/twinbench-gate.yml",
             workflow(include_str!("gate.yml")),
@@ -55,7 +65,8 @@ pub(super) fn run(args: Args) -> Result<Status> {
     for (name, text) in files {
         if write_new(Path::new(name), &text).context(format_args!("writing {name}"))? {
             wrote_placeholder |= text.contains(PLACEHOLDER);
-            console::out(format_args!("wrote {name}\n"))?;
+            let origin = if name == DEFAULT_FILE { &*origin } else { "" };
+            console::out(format_args!("wrote {name}{origin}\n"))?;
         } else {
             console::out(format_args!("kept {name}, which was already there\n"))?;
         }
@@ -70,6 +81,33 @@ pub(super) fn run(args: Args) -> Result<Status> {
 }
 
 impl Args {
+    /// The suite's text, and what it was made from.
+    fn suite(&self) -> Result<(String, String)> {
+        let is_there = Path::new(DEFAULT_FILE).symlink_metadata().is_ok();
+        let migrations = match (&self.setup[..], is_there) {
+            ([], true) => None,
+            ([], false) => migrations::discover(),
+            (paths, false) => Some(migrations::named(paths)?),
+            (_, true) => {
+                console::warn(
+                    "--setup is not used, as there is a suite; remove that to start anew",
+                );
+                None
+            }
+        };
+        let Some((paths, script)) = migrations else {
+            return Ok((include_str!("twinbench.toml").to_owned(), String::new()));
+        };
+        let tables = &script.survey.tables;
+        if tables.is_empty() {
+            console::warn(
+                "the migrations create no table that can be seen, so the suite fills none",
+            );
+        }
+        let origin = format!(", from the migrations in {}", script.name);
+        Ok((starter::suite(&paths, tables), plain(&origin)))
+    }
+
     fn fill(&self, template: &str, branch: &str) -> String {
         let placeholder = format!("{PLACEHOLDER} # replace: where twinbench's source is on GitHub");
         // Only the bench target knows its closures, so it makes the plain runs too.

@@ -1,6 +1,6 @@
 //! Which files a folder or a glob stands for, and in which order.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -39,8 +39,10 @@ impl Finder<'_> {
 
     /// A folder's scripts, as its migration tool would run them on an empty database.
     pub fn folder(&mut self, folder: &Path) -> Result<Vec<PathBuf>, String> {
-        let files = files_under(folder);
-        let files = files.map_err(|why| format!("{} cannot be read: {why}", self.name(folder)))?;
+        let (files, problem) = files_under(folder);
+        if let Some(why) = problem {
+            return Err(format!("{} cannot be read: {why}", self.name(folder)));
+        }
         let entries: Vec<_> = files.into_iter().map(|path| self.entry(path)).collect();
         let depth = |path: &Path| path.components().count() - folder.components().count();
         let is_numbered = |(path, role): &Entry| match role {
@@ -228,27 +230,37 @@ pub(super) fn is_hidden(path: &Path) -> bool {
     name.starts_with(b".") || name.ends_with(b"~")
 }
 
-/// The files in `folder` and its subfolders, but for hidden and built ones, by path.
-pub(super) fn files_under(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let (mut files, mut folders) = (Vec::new(), vec![(folder.to_owned(), 0)]);
-    let mut seen = 0;
-    while let Some((folder, depth)) = folders.pop() {
-        cancel::check().map_err(io::Error::other)?;
-        for entry in fs::read_dir(folder)? {
-            let path = entry?.path();
-            seen += 1;
-            if seen > FILES {
-                return Err(io::Error::other(format!(
-                    "it has more than {FILES} files; name the folder of the migrations itself"
-                )));
-            } else if is_hidden(&path) {
-            } else if !path.is_dir() {
+/// The files in `folder` and its subfolders by path, but for hidden and built ones; and the first
+/// reason why there may be more.
+pub(super) fn files_under(folder: &Path) -> (Vec<PathBuf>, Option<String>) {
+    let (mut files, mut problem, mut seen) = (Vec::new(), None, 0);
+    let mut folders = VecDeque::from([(folder.to_owned(), 0)]);
+    while let Some((folder, depth)) = folders.pop_front() {
+        let paths = paths_in(&folder).unwrap_or_else(|why| {
+            problem.get_or_insert(format!("{}: {why}", folder.display()));
+            Vec::new()
+        });
+        seen += paths.len();
+        for path in paths.into_iter().filter(|path| !is_hidden(path)) {
+            if !path.is_dir() {
                 files.push(path);
             } else if depth < DEPTH && !NOT_SOURCES.iter().any(|name| path.ends_with(name)) {
-                folders.push((path, depth + 1));
+                folders.push_back((path, depth + 1));
             }
+        }
+        if seen > FILES {
+            let advice = "name the folder of the migrations itself";
+            problem.get_or_insert(format!("it has more than {FILES} files; {advice}"));
+            break;
         }
     }
     files.sort();
-    Ok(files)
+    (files, problem)
+}
+
+fn paths_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    cancel::check().map_err(io::Error::other)?;
+    fs::read_dir(folder)?
+        .map(|entry| Ok(entry?.path()))
+        .collect()
 }

@@ -1,10 +1,13 @@
 //! A group's `setup`: files, folders of migrations and globs become one script.
 
+mod discover;
 mod flyway;
 mod layout;
 mod name;
 #[cfg(test)]
 mod tests;
+
+pub(crate) use discover::migration_folders;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
@@ -48,7 +51,6 @@ pub(super) fn find(
 
 /// The script that `paths` make, as they would in the `setup` of a suite in `folder`. It is checked
 /// as one for `server`.
-#[allow(dead_code)]
 pub(crate) fn from_paths(
     paths: &[impl AsRef<str>],
     folder: &Path,

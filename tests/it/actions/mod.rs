@@ -2,6 +2,7 @@
 
 mod init;
 mod runner;
+mod starter;
 mod workflows;
 
 use std::path::{Path, PathBuf};
