@@ -51,14 +51,17 @@ pub(super) fn run(
         trial.inspections = Some(trial.meters.iter().enumerate().map(inspect).collect());
     }
     let mut members = Vec::new();
-    for (name, _) in trial.members.iter().filter(|_| trial.all_meter()) {
+    let names = trial.members.iter().filter(|_| trial.all_meter());
+    for name in Vec::from_iter(names.map(|(name, _)| name.clone())) {
         let pace = Pace {
             warm_up: MEMBER_WARM_UP,
             time: MEMBER,
             turn: Some(turns::TURN),
             ..pace
         };
-        members.push(in_turns(sides, trial, pace, Some(name))?);
+        trial.running = Some(name.clone());
+        members.push(in_turns(sides, trial, pace, Some(&name))?);
+        trial.running = None;
     }
     let block = match pace.turn {
         Some(_) => {

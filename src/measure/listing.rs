@@ -39,6 +39,7 @@ pub(super) fn list(cases: &[Case], declared: &[Case], root: Option<&Path>) -> Ve
                 .into_iter()
                 .map(|at| case.op.members()[at].name.clone())
                 .collect(),
+            omits: true,
             server: *numbers.entry(&case.targets).or_insert(next),
             time_ns: case.time.map(|time| time.as_nanos() as u64),
             settings,

@@ -8,6 +8,7 @@ pub(crate) mod gate;
 mod listing;
 mod local;
 mod measurement;
+mod members;
 mod meter;
 mod protocol;
 mod provenance;

@@ -52,6 +52,9 @@ pub(super) enum Request {
         /// Keeps the server on this core too, while the case is open.
         #[serde(default)]
         shared: Option<usize>,
+        /// The members of the mix to leave out.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        without: Vec<String>,
     },
     /// Runs the open case for at least this long. Gives a [`Turn`].
     Run {
@@ -153,6 +156,9 @@ pub(crate) struct Listed {
     /// The members of a mix, in the order in which they are to run by themselves.
     #[serde(default)]
     pub members: Vec<String>,
+    /// Whether `open` can leave some of them out.
+    #[serde(default)]
+    pub omits: bool,
     /// Equal for cases that can share a server.
     pub server: usize,
     /// The group's own measuring time.

@@ -7,6 +7,7 @@ use rand::seq::SliceRandom;
 
 use super::affinity::CpuAffinity;
 use super::block::{self, Pace};
+use super::members;
 use super::protocol::{Prepared, Request};
 use super::side::{Fault, Sides};
 use super::trial::{Trial, by_servers};
@@ -70,7 +71,7 @@ pub(super) fn run(
         policy.between_blocks();
         let open = trials
             .iter_mut()
-            .filter(|it| it.fault.is_none() && policy.wants_block(it));
+            .filter(|it| it.can_run() && policy.wants_block(it));
         let open: Vec<_> = open.collect();
         let Some(block) = open.iter().map(|trial| trial.blocks.len() + 1).max() else {
             return Ok(());
@@ -122,6 +123,7 @@ fn on_fresh_servers(
                     seed,
                     cores: shared.map_or_else(|| affinity.clients(trial, side), |core| vec![core]),
                     shared,
+                    without: trial.without(side),
                 }
             })?;
             if !are_started {
@@ -132,8 +134,15 @@ fn on_fresh_servers(
         let result = measure();
         // After a failure the servers may be dead or dirty, so the next case gets new ones.
         are_started = result.is_ok();
-        if let Err(fault) = result {
+        if let Err(mut fault) = result {
             sides.check()?;
+            let running = trial.running.take();
+            if members::set_aside(sides, trial, &fault, running.as_deref())? {
+                continue;
+            }
+            if let Some(member) = running {
+                fault.error = fault.error.during(format_args!("the member {member}"));
+            }
             let (id, error) = (trial.id(fault.side), sides.blame(fault.clone()));
             console::warn(plain(&format!("{id} failed: {error}")));
             trial.fault = Some(fault);

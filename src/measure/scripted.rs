@@ -80,6 +80,7 @@ pub(super) fn listed(name: &str) -> Listed {
         threshold: 0.05,
         judged,
         members: members.map(str::to_owned).collect(),
+        omits: true,
         server: 0,
         time_ns: None,
         settings: Default::default(),

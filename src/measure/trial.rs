@@ -45,6 +45,12 @@ pub(super) struct Trial {
     pub members: Vec<(String, Vec<Block>)>,
     /// The names of all the members of each side's mix.
     pub listed_members: Vec<Vec<String>>,
+    /// The members that are still in the mix, if all sides can go on without some of them.
+    pub separable: Vec<String>,
+    /// The member that is running by itself.
+    pub running: Option<String>,
+    /// The members that have been taken out of the mix, once for each side that they failed on.
+    pub failed_members: Vec<(String, Fault)>,
     /// `None` if they are not wanted, and empty until the first block.
     pub inspections: Option<Vec<Vec<Inspection>>>,
     pub fault: Option<Fault>,
@@ -63,6 +69,9 @@ impl Trial {
             pause: None,
             blocks: Vec::new(),
             members: Vec::new(),
+            separable: Vec::new(),
+            running: None,
+            failed_members: Vec::new(),
             inspections: None,
             fault: None,
         }
@@ -78,6 +87,28 @@ impl Trial {
         let own = self.listed_members[side].iter();
         let found = own.map(String::as_str).find(|it| renames.op(it) == name);
         found.unwrap_or(name).to_owned()
+    }
+
+    /// The members that `side` is to leave out.
+    pub fn without(&self, side: usize) -> Vec<String> {
+        let failed = self.failed_members.iter();
+        failed.map(|(name, _)| self.member_name(side, name)).collect()
+    }
+
+    /// Forgets what has been measured, which was of another mix.
+    pub fn restart_without(&mut self, failed: Vec<(String, Fault)>) {
+        let is_left = |name: &String| failed.iter().all(|it| it.0 != *name);
+        self.separable.retain(is_left);
+        self.members.retain(|(name, _)| is_left(name));
+        self.members.iter_mut().for_each(|(_, blocks)| blocks.clear());
+        self.blocks.clear();
+        self.inspections.iter_mut().for_each(Vec::clear);
+        self.failed_members.extend(failed);
+    }
+
+    /// Whether it has not failed, and has a member left.
+    pub fn can_run(&self) -> bool {
+        self.fault.is_none() && (self.failed_members.is_empty() || !self.separable.is_empty())
     }
 
     pub fn all_meter(&self) -> bool {

@@ -45,7 +45,7 @@ pub(crate) fn annotations(record: &Record) -> String {
         }
     }
     for (id, message) in summary::failures(record) {
-        add("error", id, "failed", message);
+        add("error", id, "failed", &message);
     }
     let gate = record.gate.as_ref();
     // A gate can fail with no case to blame, as when none was decided.

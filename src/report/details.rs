@@ -124,12 +124,7 @@ fn members(case: &Case) -> Vec<TextTable> {
         match base {
             None => row.extend(ours),
             Some(base) => {
-                row.push(
-                    member
-                        .verdict
-                        .map_or("not judged", |it| it.name())
-                        .to_owned(),
-                );
+                row.push(member_verdict(member));
                 let pairs = figures(base, &member.name).into_iter().zip(ours);
                 row.extend(pairs.map(|(base, ours)| format!("{base} → {ours}")));
             }
@@ -149,6 +144,14 @@ fn members(case: &Case) -> Vec<TextTable> {
         tables.extend(TextTable::of_costs("member by itself", case.store, work));
     }
     tables
+}
+
+fn member_verdict(member: &Member) -> String {
+    match &Vec::from_iter(member.errors.keys())[..] {
+        [] => member.verdict.map_or("not judged", |it| it.name()).to_owned(),
+        [side] => format!("fails on {side}"),
+        _ => "fails on both".to_owned(),
+    }
 }
 
 impl Listing {

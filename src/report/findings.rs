@@ -30,7 +30,7 @@ impl Part<'_> {
     /// A metric that is worse in something that has not regressed was made up for by a better time.
     pub fn verdict_of(&self, metric: &Metric) -> &'static str {
         match metric.verdict {
-            Verdict::Regressed if self.verdict != Some(Verdict::Regressed) => OUTWEIGHED,
+            Verdict::Regressed if self.verdict.is_some_and(|it| it != Verdict::Regressed) => OUTWEIGHED,
             verdict => verdict.name(),
         }
     }
@@ -228,7 +228,9 @@ pub(super) struct Finding {
 
 impl Finding {
     pub fn of(case: &Case) -> Option<Self> {
-        if case.verdict? != Verdict::Regressed {
+        // A mix in which a member fails has no verdict, and the rest of it may still have regressed.
+        let of_rest = (!case.why.is_empty()).then_some(Verdict::Regressed);
+        if case.verdict.or(of_rest)? != Verdict::Regressed {
             let more = Some(sizes(case, OUTWEIGHED).join(", ")).filter(|it| !it.is_empty())?;
             return Some(Self {
                 kind: OUTWEIGHED,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::findings;
 use super::words::{self, distinct, plural};
 use crate::model::record::{
-    Case, CaseStatus, Comparison, Gate, LatencyKind, Record, Server, Verdict,
+    Case, CaseStatus, Comparison, Gate, LatencyKind, Member, Record, Server, Verdict,
 };
 
 /// Comparisons that differ in the same way.
@@ -88,12 +88,20 @@ pub(super) fn undecided(record: &Record) -> Vec<&Case> {
     record.cases.iter().filter(is_open).collect()
 }
 
-/// The id and the message of each case that failed.
-pub(super) fn failures(record: &Record) -> Vec<(&str, &str)> {
+/// The id and the message of each case that failed, or of each member that made it fail.
+pub(super) fn failures(record: &Record) -> Vec<(&str, String)> {
+    fn messages(case: &Case) -> impl Iterator<Item = (&str, String)> {
+        let mut messages = Vec::from_iter(case.members.iter().flat_map(Member::failures));
+        let error = case.error.as_deref().unwrap_or("no message");
+        if !messages.first().is_some_and(|first| error.starts_with(first)) {
+            messages.push(error.to_owned());
+        }
+        messages.into_iter().map(|message| (&*case.id, message))
+    }
     let failed = record
         .all_cases()
         .filter(|case| case.status == CaseStatus::Failed);
-    distinct(failed.map(|c| (c.id.as_str(), c.error.as_deref().unwrap_or("no message"))))
+    distinct(failed.flat_map(messages))
 }
 
 pub(super) fn headline(record: &Record) -> String {

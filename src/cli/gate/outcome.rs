@@ -61,7 +61,12 @@ fn failure(record: &Record, gate: &Gate) -> Option<(Status, String)> {
         );
         (Status::Failed, why)
     } else if failed > 0 {
-        let why = format!("{failed} of {all} cases could not be measured");
+        let mut why = format!("{failed} of {all} cases could not be measured");
+        let members = record.cases.iter().flat_map(|case| &case.members);
+        let failing = Vec::from_iter(members.filter(|it| !it.errors.is_empty()).map(|it| &*it.name));
+        if !failing.is_empty() {
+            why += &format!(" whole; the members that fail: {}", failing.join(", "));
+        }
         (Status::CouldNotMeasure, why)
     } else if is_whole && decided == 0 {
         (Status::CouldNotMeasure, "no case was decided".to_owned())

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use super::metrics::Findings;
-use super::{pace, why};
+use super::{NAMES, pace, why};
 use crate::base::error::Error;
 use crate::measure::block::Pace;
 use crate::measure::protocol::Listed;
@@ -25,6 +25,8 @@ pub(super) struct Judge<'a> {
 }
 
 struct Terms {
+    /// The candidate's, with all the members of its mix.
+    identity: String,
     threshold: f64,
     judged: Thresholds,
     /// Its part of the gate's allowance for false alarms.
@@ -68,6 +70,9 @@ impl<'a> Judge<'a> {
             vec![base.server, candidate.server],
         );
         trial.inspections = Some(Vec::new());
+        if base.omits && candidate.omits {
+            trial.separable.clone_from(&candidate.members);
+        }
         // Time alone is the rule of a gate that knows no other metric, and that has no members either.
         if candidate
             .judged
@@ -81,6 +86,7 @@ impl<'a> Judge<'a> {
                 .collect();
         }
         let terms = Terms {
+            identity: trial.figures[1].identity.clone(),
             threshold: candidate.threshold,
             judged: candidate.judged,
             share: 1.0 / compared as f64,
@@ -97,6 +103,8 @@ impl<'a> Judge<'a> {
         let findings = terms.findings(trial);
         let time = findings.case.time();
         let (mut base, mut case) = (trial.figures[0].clone(), trial.figures[1].clone());
+        case.identity.clone_from(&terms.identity);
+        restore_failed_members(&mut case, trial);
         let mut inspections = trial.inspections.clone().unwrap_or_default();
         // The base's members are shown under the candidate's names.
         let inspected = inspections
@@ -138,7 +146,9 @@ impl<'a> Judge<'a> {
                 "the {side} is built with an earlier twinbench, so only time is judged"
             ));
         }
-        if let Some(error) = error {
+        let failures = Vec::from_iter(case.members.iter().flat_map(record::Member::failures));
+        let of_members = (!failures.is_empty()).then(|| Error::failed(failures.join("; ")));
+        if let Some(error) = error.or(of_members.clone().filter(|_| trial.blocks.is_empty())) {
             case.fail(&error);
             return case;
         }
@@ -157,7 +167,26 @@ impl<'a> Judge<'a> {
             &mut case,
             [0, 1].map(|side| inspections.get(side).map_or(&[][..], Vec::as_slice)),
         );
+        if let Some(error) = of_members {
+            // A verdict on what is left of the mix must not pass for one on the case.
+            case.verdict = None;
+            case.fail(&error);
+            case.warnings.push("the mix was measured without the members that fail".to_owned());
+        }
         case
+    }
+}
+
+/// A side's figures have only the members that ran.
+fn restore_failed_members(case: &mut record::Case, trial: &Trial) {
+    let measured = std::mem::take(&mut case.members);
+    for name in &trial.listed_members[1] {
+        let found = measured.iter().find(|it| it.name == *name).cloned();
+        let mut member = found.unwrap_or_else(|| record::Member::named(name));
+        let faults = trial.failed_members.iter().filter(|it| it.0 == *name);
+        let errors = faults.map(|(_, it)| (NAMES[it.side].to_owned(), it.error.to_string()));
+        member.errors = errors.collect();
+        case.members.push(member);
     }
 }
 

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use rand::SeedableRng;
 
+mod members;
 mod metrics;
 
 use super::*;

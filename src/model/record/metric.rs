@@ -64,6 +64,10 @@ pub(crate) struct Member {
     pub verdict: Option<Verdict>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub metrics: Vec<Metric>,
+    /// In a gate's record, the server's error on each side that it fails on: `base`, `candidate` or
+    /// both. The mix was then measured without it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub errors: BTreeMap<String, String>,
 }
 
 /// One of a case's statements, as the candidate has it.
@@ -93,6 +97,13 @@ impl Member {
             work: BTreeMap::new(),
             verdict: None,
             metrics: Vec::new(),
+            errors: BTreeMap::new(),
         }
+    }
+
+    /// A sentence for each side that it fails on.
+    pub fn failures(&self) -> impl Iterator<Item = String> {
+        let name = &self.name;
+        (self.errors.iter()).map(move |(side, error)| format!("the member {name} fails on the {side}: {error}"))
     }
 }

@@ -2,6 +2,7 @@
 
 mod bench;
 mod faults;
+mod members;
 mod reasons;
 mod revisions;
 mod shards;
