@@ -1,6 +1,6 @@
 //! Runs on servers that the tests start, fill and hand over by URL, as a user would their own.
 
-mod mariadb;
+pub mod mariadb;
 mod mysql;
 mod mysql_drivers;
 mod mysql_generated;

@@ -58,6 +58,7 @@ pub(crate) struct Column {
     /// The expression of a generated column.
     pub generated: Option<String>,
     /// An `INSERT` without a list of columns leaves it out.
+    #[allow(dead_code)]
     pub invisible: bool,
 }
 

@@ -2,19 +2,15 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::Arc;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::ProgressBar;
 
 use super::table::{MARK, MAX_ROWS};
-use super::{Table, quoted, transfer};
+use super::{Table, TableLoad, Transfer, check_threads, default_threads, load_all, quoted};
 use crate::base::error::{Error, Result};
 use crate::model::Endpoint;
 use crate::stores::mysql::Admin;
-
-/// The fewest rows that are worth a connection of their own.
-const STRIPE_ROWS: u64 = 20_000;
 
 pub(crate) struct Loader<'a> {
     endpoint: &'a Endpoint,
@@ -35,19 +31,17 @@ pub(crate) enum Stage {
     Indexing,
 }
 
-/// A run of ids that one connection loads in rising order, which leaves InnoDB's pages full.
-struct Stripe<'a> {
+/// A table that has just been created.
+struct NewTable<'a> {
     table: &'a Table,
-    ids: Range<u64>,
-    /// How many of the table's stripes are not loaded yet.
-    unfinished: &'a AtomicU64,
+    observer: &'a (dyn Fn(Stage, &Table) + Sync),
 }
 
 impl<'a> Loader<'a> {
     pub fn new(endpoint: &'a Endpoint) -> Self {
         Self {
             endpoint,
-            threads: std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8)),
+            threads: default_threads(),
             skip_binary_log: false,
             replace: true,
             observer: &|_, _| (),
@@ -63,9 +57,7 @@ impl<'a> Loader<'a> {
     }
 
     pub fn load(&self, tables: &[Table]) -> Result<Loaded> {
-        if self.threads == 0 {
-            return Err(Error::usage("loading needs at least one thread"));
-        }
+        check_threads(self.threads)?;
         if let Some(Table { rows, .. }) = tables.iter().find(|table| table.rows > MAX_ROWS) {
             return Err(Error::usage(format_args!(
                 "a table holds at most {MAX_ROWS} rows, not {rows}"
@@ -105,61 +97,41 @@ impl<'a> Loader<'a> {
             (self.observer)(Stage::Creating, table);
             let created = admin.run(table.create());
             created.map_err(|e| e.during(format_args!("creating {}", table.name)))?;
-            missing.push(table);
+            let observer = self.observer;
+            missing.push(NewTable { table, observer });
         }
         drop(admin);
-        self.fill(&missing)?;
+        load_all(&missing, self.threads, || self.connect())?;
         Ok(Loaded {
             created: missing.len() as u32,
             reused: (tables.len() - missing.len()) as u32,
         })
     }
+}
 
-    fn fill(&self, tables: &[&Table]) -> Result<()> {
-        if tables.is_empty() {
-            return Ok(());
+impl TableLoad for NewTable<'_> {
+    fn transfer(&self) -> Transfer {
+        Transfer {
+            table: quoted(&self.table.name),
+            columns: None,
+            source: Arc::new(self.table.source()),
         }
-        let per_table = self.threads.div_ceil(tables.len()) as u64;
-        let count = |table: &Table| (table.rows / STRIPE_ROWS).clamp(1, per_table);
-        let unfinished: Vec<_> = tables.iter().map(|t| AtomicU64::new(count(t))).collect();
-        let mut stripes = Vec::new();
-        for (table, unfinished) in tables.iter().zip(&unfinished) {
-            let edge = |n| 1 + table.rows * n / count(table);
-            stripes.extend((0..count(table)).map(|n| Stripe {
-                table,
-                ids: edge(n)..edge(n + 1),
-                unfinished,
-            }));
-        }
-        let bar = progress_bar(tables.iter().map(|table| table.rows).sum());
-        let (next, failure) = (AtomicUsize::new(0), OnceLock::new());
-        let work = || {
-            let mut admin = self.connect()?;
-            while let Some(stripe) = stripes.get(next.fetch_add(1, Ordering::Relaxed))
-                && failure.get().is_none()
-            {
-                let loaded = self.load_stripe(&mut admin, stripe, &bar);
-                loaded.map_err(|e| e.during(format_args!("filling {}", stripe.table.name)))?;
-            }
-            Ok(())
-        };
-        std::thread::scope(|scope| {
-            for _ in 0..self.threads.min(stripes.len()) {
-                scope.spawn(|| work().map_err(|error| failure.set(error)));
-            }
-        });
-        failure.into_inner().map_or(Ok(()), Err)
     }
 
-    fn load_stripe(&self, admin: &mut Admin, stripe: &Stripe, bar: &ProgressBar) -> Result<()> {
-        let table = stripe.table;
-        if stripe.ids.start == 1 && table.rows > 0 {
-            bar.suspend(|| (self.observer)(Stage::Filling, table));
-        }
-        transfer::fill(admin, table, stripe.ids.clone(), bar)?;
-        if stripe.unfinished.fetch_sub(1, Ordering::AcqRel) > 1 {
-            return Ok(());
-        }
+    fn rows(&self) -> Range<u64> {
+        1..self.table.rows + 1
+    }
+
+    fn begin(&self, bar: &ProgressBar) {
+        bar.suspend(|| (self.observer)(Stage::Filling, self.table));
+    }
+
+    fn explain(&self, error: Error) -> Error {
+        error.during(format_args!("filling {}", self.table.name))
+    }
+
+    fn finish(&self, admin: &mut Admin, bar: &ProgressBar) -> Result<()> {
+        let table = self.table;
         if let Some(index) = table.index() {
             bar.suspend(|| (self.observer)(Stage::Indexing, table));
             admin.run(index)?;
@@ -200,15 +172,6 @@ fn is_whole(admin: &mut Admin, table: &Table) -> Result<bool> {
     let name = quoted(&table.name);
     let sql = format!("SELECT (SELECT COUNT(*) FROM {name}), COALESCE(MAX(id), 0) FROM {name}");
     Ok(admin.rows::<(u64, i64)>(sql)? == [(table.rows, table.rows as i64)])
-}
-
-/// Hidden unless standard error is a terminal.
-fn progress_bar(rows: u64) -> ProgressBar {
-    let style =
-        ProgressStyle::with_template("seeding {wide_bar} {human_pos}/{human_len} rows, {eta}");
-    ProgressBar::new(rows)
-        .with_style(style.expect("the template is valid"))
-        .with_finish(ProgressFinish::AndClear)
 }
 
 /// What [`Tables::load`](crate::seed::Tables::load) did.

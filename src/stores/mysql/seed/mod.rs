@@ -1,9 +1,15 @@
-//! Makes and fills the tables that built-in operations work on.
+//! Makes and fills the tables that built-in operations work on. `stripes`, `transfer` and `line`
+//! carry rows of any shape to the server.
 
+mod line;
 mod loader;
+mod stripes;
 mod table;
 mod transfer;
 
+pub(crate) use line::{Line, push_digits};
 pub use loader::Loaded;
 pub(crate) use loader::{Loader, Stage, remove};
+pub(crate) use stripes::{TableLoad, check_threads, default_threads, load_all};
 pub(crate) use table::{Layout, MAX_ROWS, MAX_TABLES, Sbtest, Table, digit_groups, quoted};
+pub(crate) use transfer::{RowSource, Transfer};

@@ -1,9 +1,8 @@
 //! What a table looks like: its definition, its rows, and the comment that marks it as ours.
 
-use std::io::Write;
-
 use rand::{RngExt, SeedableRng};
 
+use super::{Line, RowSource};
 use crate::load::{Rng, Sampler, filler};
 use crate::model::Distribution;
 
@@ -172,35 +171,25 @@ impl Table {
     }
 }
 
-/// Makes any row from its id alone, so that it does not matter which thread asks.
+/// A row's number is its id.
 pub(super) enum Rows {
     Sbtest { stream: u64, k: Sampler },
     KeyValue(Vec<u8>),
     Pairs,
 }
 
-impl Rows {
-    /// Appends the row's fields, with commas between them and `quote` around each text.
-    pub fn write(&self, id: u64, quote: &[u8], out: &mut Vec<u8>) {
-        let text = |out: &mut Vec<u8>, fill: &mut dyn FnMut(&mut Vec<u8>)| {
-            out.push(b',');
-            out.extend_from_slice(quote);
-            fill(out);
-            out.extend_from_slice(quote);
-        };
-        // Writing to a vector cannot fail.
+impl RowSource for Rows {
+    fn write(&self, id: u64, line: &mut Line) {
+        line.number(id);
         match self {
             Self::Sbtest { stream, k } => {
                 let mut rng = Rng::seed_from_u64(stream ^ id);
-                let _ = write!(out, "{id},{}", k.draw(&mut rng) + 1);
-                text(out, &mut |out| digit_groups(&mut rng, 10, out));
-                text(out, &mut |out| digit_groups(&mut rng, 5, out));
+                line.number(k.draw(&mut rng) + 1);
+                line.text(|out| digit_groups(&mut rng, 10, out));
+                line.text(|out| digit_groups(&mut rng, 5, out));
             }
-            Self::KeyValue(value) => {
-                let _ = write!(out, "{id}");
-                text(out, &mut |out| out.extend_from_slice(value));
-            }
-            Self::Pairs => drop(write!(out, "{id},{id}")),
+            Self::KeyValue(value) => line.text(|out| out.extend_from_slice(value)),
+            Self::Pairs => line.number(id),
         }
     }
 }

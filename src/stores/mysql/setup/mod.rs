@@ -1,4 +1,4 @@
-//! Runs a group's set-up script as `mysql < file` would.
+//! Runs a group's set-up script as `mysql < file` would, and then its `fill`.
 //!
 //! `split` and `statements` read it, `survey` checks it when the suite is read, and `session` sends
 //! it. A throwaway server is never cleaned, but replaced; its `ledger` says that the script has run.
@@ -18,16 +18,19 @@ mod words;
 
 pub(super) use survey::survey;
 
+use std::sync::Arc;
+
 use disposable::Changes;
 use mysql::prelude::Queryable;
 use session::Rule;
 use statements::Statements;
 
+use super::fill::Filler;
 use super::seed::quoted;
 use super::{Admin, guard};
 use crate::base::cancel;
 use crate::base::error::Result;
-use crate::model::{Case, Endpoint, SetupScript, Source};
+use crate::model::{Case, Endpoint, Fill, SetupScript, Source};
 use crate::servers::Server;
 
 /// Completes a condition on a database's name.
@@ -36,6 +39,7 @@ const USERS_DATABASES: &str =
 
 pub(super) struct Setup {
     script: SetupScript,
+    fill: Option<Arc<Fill>>,
     endpoint: Endpoint,
     prefix: String,
     keys: u64,
@@ -62,6 +66,7 @@ impl Setup {
         }
         Some(Self {
             script: case.setup.clone()?,
+            fill: case.fill.clone(),
             endpoint,
             prefix: server.prefix().to_owned(),
             keys: case.keys.unwrap_or(1),
@@ -106,9 +111,14 @@ impl Setup {
 
     fn load_first(&self, admin: &mut Admin) -> Result<Loaded> {
         let before = globals::read(admin)?;
-        let outcome = self.run(Rule::Anything);
+        let mut outcome = self.run(Rule::Anything);
         cancel::check()?;
-        let kept = self.keep_access(admin).and_then(|()| {
+        let access = self.keep_access(admin);
+        if access.is_ok() {
+            outcome = outcome.and_then(|database| self.fill(&database, None).map(|()| database));
+            cancel::check()?;
+        }
+        let kept = access.and_then(|()| {
             let changed = globals::differing(globals::read(admin)?, &before);
             ledger::write(admin, &outcome, changed.clone())?;
             Ok(changed.into_keys().collect())
@@ -138,7 +148,23 @@ impl Setup {
         if let Some(changes) = &mut self.changes {
             changes.end(admin, &mut loaded)?;
         }
+        self.fill(&loaded.database, Some(&loaded.tables))?;
         Ok(loaded)
+    }
+
+    /// `database` is the one that the script ended in. With `own_tables`, no other is written to.
+    fn fill(&self, database: &str, own_tables: Option<&[String]>) -> Result<()> {
+        let Some(fill) = &self.fill else {
+            return Ok(());
+        };
+        let mut endpoint = self.endpoint.clone();
+        endpoint.database = Some(database.to_owned());
+        let mut filler = Filler::new(&endpoint);
+        filler.prefix = &self.prefix;
+        filler.skip_binary_log = self.throwaway;
+        filler.own_tables = own_tables;
+        filler.suspend_triggers = true;
+        filler.fill(fill).map(drop)
     }
 
     /// Refuses, before anything is sent, a script that could write through the server's own routines.
@@ -188,7 +214,8 @@ impl Setup {
     fn prefixed_tables(&self, admin: &mut Admin) -> Result<Vec<String>> {
         let sql = format!(
             "SELECT table_schema, table_name FROM information_schema.tables \
-             WHERE table_type LIKE '%TABLE' AND table_schema {USERS_DATABASES} \
+             WHERE (table_type LIKE '%TABLE' OR table_type = 'SYSTEM VERSIONED') \
+             AND table_schema {USERS_DATABASES} \
              AND (LOCATE(?, table_name) = 1 OR LOCATE(?, table_schema) = 1)"
         );
         let prefixes = (self.prefix.clone(), self.prefix.clone());
