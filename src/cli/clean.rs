@@ -3,13 +3,18 @@
 use crate::base::console;
 use crate::base::error::{Error, Result, Status};
 use crate::model::Store;
+use crate::servers::SeedCache;
 use crate::{servers, stores};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   twinbench clean                     containers and folders on this machine
+  twinbench clean --cache             those, and the cache of seeded data
   twinbench clean --url redis://HOST:6379 --prefix twinbench_0123abcd_")]
 pub(super) struct Args {
+    /// Empty the cache of seeded data too
+    #[arg(long, conflicts_with = "url")]
+    cache: bool,
     /// Clean this server of your own instead, as the run reached it
     #[arg(long, requires = "prefix")]
     url: Option<String>,
@@ -21,8 +26,29 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> Result<Status> {
     match args.url.zip(args.prefix) {
         Some((url, prefix)) => clean_server(&url, &prefix),
-        None => clean_machine(),
+        None if args.cache => {
+            let cache = SeedCache::from_env()?;
+            let status = clean_machine(false)?;
+            empty(cache).map(|()| status)
+        }
+        None => clean_machine(true),
     }
+}
+
+fn empty(cache: Option<SeedCache>) -> Result<()> {
+    let Some(cache) = cache else {
+        return console::out("there is no cache folder\n");
+    };
+    let (removed, left) = (cache.empty()?, cache.contents());
+    let folder = cache.folder.display();
+    console::out(match removed.entries {
+        0 if left.entries == 0 => format!("the cache of seeded data in {folder} is empty\n"),
+        _ => format!("removed {removed} of seeded data from {folder}\n"),
+    })?;
+    if left.entries > 0 {
+        console::out(format_args!("kept {left} that a run is using\n"))?;
+    }
+    Ok(())
 }
 
 fn clean_server(url: &str, prefix: &str) -> Result<Status> {
@@ -44,9 +70,9 @@ fn clean_server(url: &str, prefix: &str) -> Result<Status> {
     Ok(Status::Done)
 }
 
-fn clean_machine() -> Result<Status> {
+fn clean_machine(is_all: bool) -> Result<Status> {
     let results = servers::sweep();
-    if results.is_empty() {
+    if results.is_empty() && is_all {
         console::out("nothing to remove\n")?;
     }
     let mut status = Status::Done;

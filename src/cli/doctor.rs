@@ -6,6 +6,7 @@ use crate::base::units::Bytes;
 use crate::base::{cancel, console, machine};
 use crate::model::ServerSpec;
 use crate::model::record::Environment;
+use crate::servers::SeedCache;
 use crate::{measure, servers, stores, suite};
 
 #[derive(clap::Args)]
@@ -22,7 +23,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<Status> {
-    let mut status = Status::Done;
+    let (cache, mut status) = (SeedCache::from_env()?, Status::Done);
     let mut concerns = super::concerns::concerns();
     for spec in specs(&args.selection)? {
         let preview = servers::preview(stores::backend(spec.store), &spec, args.providing.provider);
@@ -47,6 +48,7 @@ pub(super) fn run(args: Args) -> Result<Status> {
         }
     }
     console::out(describe(&measure::environment()))?;
+    console::out(format_args!("Seeded data: {}\n", describe_cache(cache)))?;
     if concerns.is_empty() {
         console::out("\nNothing was found that would spoil a measurement.\n")?;
     } else {
@@ -88,4 +90,16 @@ fn describe(machine: &Environment) -> String {
         or_unknown(machine.filesystem.clone()),
         or_unknown(machine.disk.clone()),
     )
+}
+
+fn describe_cache(cache: Option<SeedCache>) -> String {
+    let Some(cache) = cache else {
+        return "not cached, since there is no cache folder".to_owned();
+    };
+    let limit = match cache.limit {
+        0 => "the cache is off".to_owned(),
+        bytes => format!("at most {}", Bytes(bytes)),
+    };
+    let folder = cache.folder.display();
+    format!("{} cached in {folder}; {limit}", cache.contents())
 }

@@ -13,15 +13,19 @@ use crate::base::error::{Error, Result};
 use crate::load::Stop;
 use crate::model::record::{self, Provider};
 use crate::model::{Case, Source};
-use crate::servers::{Pool, Snapshot, Targets};
-use crate::stores;
+use crate::servers::{Pool, SeedCache, Snapshot, Targets};
+use crate::stores::{self, Seeding};
 use crate::suite::{self, Options};
+
+/// A spare server that has waited longer, as for another side to seed, is not as new as that side's.
+const SPARE_AGE: Duration = Duration::from_secs(1);
 
 /// The fields are dropped in this order: clients, then their servers, then what those came from.
 #[derive(Default)]
 pub(super) struct LocalSide {
     open: Option<Open>,
     targets: Option<Targets>,
+    spare: Option<Spare>,
     snapshots: HashMap<String, Rc<Vec<Snapshot>>>,
     pools: BTreeMap<Option<Provider>, Pool>,
     /// Without the variables that replace a server's source.
@@ -33,6 +37,13 @@ pub(super) struct LocalSide {
     is_paused: bool,
     /// The core that the server has to itself.
     core: Option<usize>,
+}
+
+/// Servers that were started on cached data to describe them, and that the first block may use.
+struct Spare {
+    targets: Targets,
+    of: Rc<Vec<Snapshot>>,
+    started: Instant,
 }
 
 struct Open {
@@ -111,6 +122,7 @@ impl LocalSide {
             ..self.options.clone()
         };
         let cases = load(&with_variables)?;
+        SeedCache::from_env()?;
         // A suite may be valid only with the variables, and then it declares nothing else.
         let declared = load(&self.options).unwrap_or_default();
         let root = root.and_then(|root| root.canonicalize().ok());
@@ -141,32 +153,25 @@ impl LocalSide {
         let cases: Vec<Case> = ids.iter().map(|id| self.case(id)).collect::<Result<_>>()?;
         cases.iter().try_for_each(suite::check_memory)?;
         let first = cases.first().ok_or(Error::failed("no case to prepare"))?;
-        let mut targets = self.pool(provider).start(&first.targets)?;
-        let mut prepared = Prepared {
-            server: targets.primary().info().clone(),
-            deferred: Vec::new(),
-            failed: BTreeMap::new(),
-            meters: true,
-            pause_ns: pause_time(&mut targets).map(|time| time.as_nanos() as u64),
+        self.spare = None;
+        let pool = self.pool(provider);
+        let mut seeding = Seeding::of_all(pool, &cases)?;
+        let cached = seeding.as_mut().map_or(Ok(None), Seeding::restore)?;
+        let (prepared, snapshots) = match cached {
+            Some((snapshot, mut targets)) => {
+                let prepared = describe(&cases, &mut targets, BTreeMap::new())?;
+                let snapshots = Rc::new(vec![snapshot]);
+                self.spare = Some(Spare {
+                    targets,
+                    of: Rc::clone(&snapshots),
+                    started: Instant::now(),
+                });
+                (prepared, snapshots)
+            }
+            None => seed(&cases, pool.start(&first.targets)?, seeding)?,
         };
-        for case in &cases {
-            if let Err(error) = stores::adapter(case.store()).seed(case, targets.primary_mut()) {
-                cancel::check()?;
-                let error = targets.explain(error).to_string();
-                prepared.failed.insert(case.id.clone(), error);
-            }
-            let defers = stores::writes(case) && targets.primary().defers_writes();
-            if defers || stores::adapter(case.store()).spoils_server(case) {
-                prepared.deferred.push(case.id.clone());
-            }
-        }
-        if first.setup.is_some() && prepared.failed.is_empty() {
-            targets.primary_mut().describe_again()?;
-            prepared.server = targets.primary().info().clone();
-        }
-        let snapshot = Rc::new(targets.into_snapshots()?);
         for case in cases {
-            self.snapshots.insert(case.id, Rc::clone(&snapshot));
+            self.snapshots.insert(case.id, Rc::clone(&snapshots));
         }
         Ok(prepared)
     }
@@ -175,7 +180,11 @@ impl LocalSide {
         self.stop();
         let snapshot = self.snapshots.get(id);
         let snapshot = snapshot.ok_or_else(|| Error::failed(format_args!("{id} is unprepared")))?;
-        self.targets = Some(Targets::restore(snapshot)?);
+        let is_fit = |it: &Spare| Rc::ptr_eq(&it.of, snapshot) && it.started.elapsed() < SPARE_AGE;
+        self.targets = Some(match self.spare.take().filter(is_fit) {
+            Some(spare) => spare.targets,
+            None => Targets::restore(snapshot)?,
+        });
         self.core = core;
         Ok(())
     }
@@ -295,6 +304,51 @@ impl Drop for LocalSide {
     fn drop(&mut self) {
         self.stop();
     }
+}
+
+/// Seeds fresh servers, stops them, and caches their data if that is worth it.
+fn seed(
+    cases: &[Case],
+    mut targets: Targets,
+    seeding: Option<Seeding>,
+) -> Result<(Prepared, Rc<Vec<Snapshot>>)> {
+    let mut failed = BTreeMap::new();
+    for case in cases {
+        if let Err(error) = stores::adapter(case.store()).seed(case, targets.primary_mut()) {
+            cancel::check()?;
+            failed.insert(case.id.clone(), targets.explain(error).to_string());
+        }
+    }
+    let seeding = seeding.filter(|_| failed.is_empty());
+    let bytes = seeding.as_ref().map_or(Ok(None), |it| it.weigh(&targets))?;
+    let prepared = describe(cases, &mut targets, failed)?;
+    let snapshots = targets.into_snapshots()?;
+    if let Some((seeding, bytes)) = seeding.zip(bytes) {
+        seeding.store(&snapshots[0], bytes)?;
+    }
+    Ok((prepared, Rc::new(snapshots)))
+}
+
+/// What the scheduler is told of servers that hold the data of `cases`, but for those that `failed`.
+fn describe(
+    cases: &[Case],
+    targets: &mut Targets,
+    failed: BTreeMap<String, String>,
+) -> Result<Prepared> {
+    if cases[0].setup.is_some() && failed.is_empty() {
+        targets.primary_mut().describe_again()?;
+    }
+    let is_deferred = |case: &&Case| {
+        (stores::writes(case) && targets.primary().defers_writes())
+            || stores::adapter(case.store()).spoils_server(case)
+    };
+    Ok(Prepared {
+        server: targets.primary().info().clone(),
+        deferred: Vec::from_iter(cases.iter().filter(is_deferred).map(|it| it.id.clone())),
+        failed,
+        meters: true,
+        pause_ns: pause_time(targets).map(|time| time.as_nanos() as u64),
+    })
 }
 
 /// The least of three tries at pausing the servers and letting them go on.

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::Path;
 
 use super::folder::Folder;
 use super::program::Program;
@@ -38,9 +37,9 @@ pub(crate) trait Backend: Sync {
     /// Makes a child process's first data folder.
     fn initialise(&self, program: &Program, settings: &Settings, folder: &Folder) -> Result<()>;
 
-    /// Whether a file of the data folder is made anew at each start, so that a copy needs none.
-    fn is_scratch_file(&self, _path: &Path) -> bool {
-        false
+    /// A folder of the data folder whose files are made anew at a start, so that a copy needs none.
+    fn scratch_folder(&self) -> Option<&'static str> {
+        None
     }
 
     /// The arguments of a child process that keeps its files in `folder`.
@@ -84,6 +83,8 @@ pub(crate) struct Launch<'a> {
     pub bind: &'a str,
     pub port: u16,
     pub password: &'a Secret,
+    /// Whether its data is a copy of another server's, which had another password.
+    pub is_copy: bool,
 }
 
 /// What the store's official image needs.

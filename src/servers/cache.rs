@@ -1,4 +1,4 @@
-//! The user's cache folder, which holds installed servers and freshly initialised data folders.
+//! The user's cache folder, which holds installed servers, and fresh and seeded data folders.
 
 use std::fs::{DirBuilder, File, TryLockError};
 use std::os::unix::fs::DirBuilderExt;

@@ -76,6 +76,8 @@ impl ExternalServer {
             pinned_to: None,
             is_paused: false,
             changed: Vec::new(),
+            is_copy: false,
+            is_cold: false,
             ownership: Ownership::External(Box::new(self)),
         })
     }

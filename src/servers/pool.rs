@@ -1,13 +1,11 @@
 //! Starts servers on demand, and keeps the running ones.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Mutex;
 
 use super::process::Processes;
 use super::provisioner::Provisioner;
 use super::server::ExternalServer;
-use super::{Backend, Server, Targets, folder, throwaway};
-use crate::base::console;
+use super::{Backend, SeedCache, Server, Slot, Targets, folder, throwaway};
 use crate::base::error::{Error, Result};
 use crate::base::machine::data_root;
 use crate::model::record::Provider;
@@ -46,12 +44,41 @@ impl Pool {
     /// The running servers with these settings, started if need be. Any other throwaway server is
     /// stopped first, so that its background work cannot disturb a measurement.
     pub fn get(&mut self, specs: &[ServerSpec]) -> Result<&mut Targets> {
-        (self.running).retain(|other, targets| other == specs || !targets.are_throwaway());
-        let targets = match self.running.remove(specs) {
+        let targets = match self.take(specs) {
             Some(targets) => targets,
             None => self.start(specs)?,
         };
-        Ok(self.running.entry(specs.to_vec()).or_insert(targets))
+        Ok(self.put(specs, targets))
+    }
+
+    /// Hands over the running servers with these settings, and stops any other throwaway server.
+    pub fn take(&mut self, specs: &[ServerSpec]) -> Option<Targets> {
+        let taken = self.running.remove(specs);
+        self.running.retain(|_, targets| !targets.are_throwaway());
+        taken
+    }
+
+    /// Makes these the running servers with those settings.
+    pub fn put(&mut self, specs: &[ServerSpec], targets: Targets) -> &mut Targets {
+        let entry = self.running.entry(specs.to_vec());
+        entry.insert_entry(targets).into_mut()
+    }
+
+    pub fn running(&self, specs: &[ServerSpec]) -> Option<&Targets> {
+        self.running.get(specs)
+    }
+
+    /// The place in the cache for the data that `recipe` describes. `None` if the cache is off or
+    /// cannot hold this server's data, or if there is no such server, which starting one reports.
+    pub fn slot(
+        &mut self,
+        spec: &ServerSpec,
+        recipe: impl FnOnce() -> Option<String>,
+    ) -> Result<Option<Slot>> {
+        let cache = SeedCache::from_env()?.filter(|cache| cache.limit > 0);
+        let backend = (self.backends)(spec.store);
+        Ok(cache
+            .and_then(|cache| Slot::new(cache, backend, spec, self.swept_way(spec).ok()?, recipe)))
     }
 
     /// New servers that the caller owns.
@@ -60,8 +87,9 @@ impl Pool {
         servers.collect::<Result<_>>().map(Targets)
     }
 
-    fn start_one(&mut self, spec: &ServerSpec) -> Result<Server> {
-        let (backend, way) = ((self.backends)(spec.store), self.way(spec)?);
+    /// The way to have this server, once what killed runs left by that way is removed.
+    fn swept_way(&mut self, spec: &ServerSpec) -> Result<Provisioner> {
+        let way = self.way(spec)?;
         if self.swept.insert(way.provider()) {
             // What cannot be removed is for `twinbench clean` to report.
             folder::sweep(&data_root());
@@ -69,7 +97,12 @@ impl Pool {
                 containers.engine.sweep();
             }
         }
-        let server = match way {
+        Ok(way)
+    }
+
+    fn start_one(&mut self, spec: &ServerSpec) -> Result<Server> {
+        let backend = (self.backends)(spec.store);
+        let server = match self.swept_way(spec)? {
             Provisioner::External(endpoint) => {
                 let mut external = ExternalServer::new(&endpoint);
                 external.allow_replica = self.allow_replicas;
@@ -81,7 +114,7 @@ impl Pool {
                 throwaway::start(backend, &Processes { program, snapshot }, spec)
             }
         }?;
-        announce(&server);
+        server.announce();
         Ok(server)
     }
 
@@ -115,23 +148,5 @@ impl Pool {
         let key = (spec.store, spec.source.clone(), spec.any_version);
         let choose = || Provisioner::choose((self.backends)(spec.store), spec, self.provider);
         self.ways.entry(key).or_insert_with(choose).clone()
-    }
-}
-
-/// Says which way was used, once however many servers it gives.
-fn announce(server: &Server) {
-    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    let info = server.info();
-    let how = match info.provider {
-        Provider::Container => "in a container, from",
-        Provider::Process => "as a child process, from",
-        Provider::External => "at",
-    };
-    let line = format!(
-        "using {} {} {how} {}",
-        info.product, info.version, info.source
-    );
-    if SAID.lock().is_ok_and(|mut said| said.insert(line.clone())) {
-        console::note(line);
     }
 }

@@ -1,5 +1,6 @@
 //! A server as a child process in a folder of its own.
 
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -12,6 +13,7 @@ use super::disk::DiskWatch;
 use super::folder::Folder;
 use super::program::Program;
 use super::running::{Launched, Launcher, Running};
+use super::seed_cache::Entry;
 use super::settings::Settings;
 use super::throwaway::{free_port, new_password};
 use crate::base::error::Result;
@@ -20,8 +22,22 @@ use crate::model::record::{Network, Provider};
 
 pub(super) struct Processes {
     pub program: Program,
-    /// A stopped server's folder, to copy the data from.
-    pub snapshot: Option<Folder>,
+    pub snapshot: Option<StoppedFolder>,
+}
+
+/// A stopped server's folder, to copy the data from.
+pub(super) enum StoppedFolder {
+    Own(Folder),
+    Cached(Entry),
+}
+
+impl StoppedFolder {
+    fn data(&self) -> PathBuf {
+        match self {
+            Self::Own(folder) => folder.data(),
+            Self::Cached(entry) => entry.data(),
+        }
+    }
 }
 
 struct Process {
@@ -45,6 +61,7 @@ impl Launcher for Processes {
             bind: "127.0.0.1",
             port,
             password: &password,
+            is_copy: self.snapshot.is_some(),
         };
         let mut command = Command::new(&self.program.path);
         command.current_dir(folder.data()).args(backend.arguments(
@@ -79,6 +96,10 @@ impl Launcher for Processes {
             origin,
         })
     }
+
+    fn export(&self, backend: &dyn Backend, to: &Path) -> Result<()> {
+        (self.snapshot.iter()).try_for_each(|from| copy_data(backend, &from.data(), to))
+    }
 }
 
 fn lock(child: &Mutex<Child>) -> MutexGuard<'_, Child> {
@@ -109,7 +130,7 @@ impl Running for Process {
     fn keep(self: Box<Self>) -> Result<Box<dyn Launcher>> {
         Ok(Box::new(Processes {
             program: self.program,
-            snapshot: Some(self.folder),
+            snapshot: Some(StoppedFolder::Own(self.folder)),
         }))
     }
 }

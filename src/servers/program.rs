@@ -1,6 +1,8 @@
 //! A server program on this machine.
 
 use std::fmt::{self, Display, Formatter};
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::model::Store;
@@ -24,6 +26,24 @@ pub(crate) fn on_path(name: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
 }
 
 impl Program {
+    /// Differs between any two builds of a server.
+    pub fn build(&self) -> io::Result<String> {
+        let path = self.path.canonicalize()?;
+        let file = path.metadata()?;
+        let (length, changed) = (file.len(), file.modified()?);
+        Ok(format!(
+            "{} {} {path:?} {length} {changed:?}",
+            self.product, self.version
+        ))
+    }
+
+    /// Whether it is a script, which may start any server with any settings.
+    pub fn is_wrapper(&self) -> bool {
+        let mut start = [0; 2];
+        let read = File::open(&self.path).and_then(|mut file| file.read_exact(&mut start));
+        read.is_err() || start == *b"#!"
+    }
+
     /// Whether this is the store's own product, in a version that begins with `wanted`.
     pub fn is(&self, store: Store, wanted: &str) -> bool {
         let rest = self.version.strip_prefix(wanted);

@@ -1,5 +1,7 @@
 //! What containers and child processes both offer.
 
+use std::path::Path;
+
 use super::describe::Origin;
 use super::log::tail;
 use super::{Backend, Settings};
@@ -11,6 +13,9 @@ use crate::base::secret::Secret;
 pub(super) trait Launcher: Send + Sync {
     /// Returns without waiting for the server to answer.
     fn launch(&self, backend: &dyn Backend, settings: &Settings) -> Result<Launched>;
+
+    /// Copies the stopped server's data into a folder of this machine.
+    fn export(&self, backend: &dyn Backend, to: &Path) -> Result<()>;
 }
 
 pub(super) struct Launched {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::log::note_once;
 use super::running::{self, Running};
 use super::{Backend, describe};
 use crate::base::cancel::Leftover;
@@ -23,6 +24,10 @@ pub(crate) struct Server {
     pub(super) is_paused: bool,
     /// The names of the settings to record besides the usual ones.
     pub(super) changed: Vec<String>,
+    /// Whether it began on a copy of a stopped server's data.
+    pub(super) is_copy: bool,
+    /// Whether it has yet to read that data into memory.
+    pub(super) is_cold: bool,
 }
 
 /// What has to be undone when a server is dropped.
@@ -52,6 +57,30 @@ impl Server {
     /// Whether we started it, so that all of its data is ours.
     pub fn is_throwaway(&self) -> bool {
         self.info.provider != Provider::External
+    }
+
+    /// Says which way was used, once however many servers it gives.
+    pub(super) fn announce(&self) {
+        let info = &self.info;
+        let how = match info.provider {
+            Provider::Container => "in a container, from",
+            Provider::Process => "as a child process, from",
+            Provider::External => "at",
+        };
+        let line = format!(
+            "using {} {} {how} {}",
+            info.product, info.version, info.source
+        );
+        note_once(&line, &line);
+    }
+
+    pub fn is_copy(&self) -> bool {
+        self.is_copy
+    }
+
+    /// True once for a copy: the caller is to have it read its data into memory.
+    pub fn take_cold(&mut self) -> bool {
+        std::mem::take(&mut self.is_cold)
     }
 
     /// What our keys and tables begin with: empty on a throwaway server, and `twinbench_` with a

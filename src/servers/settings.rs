@@ -9,6 +9,8 @@ pub(crate) struct Settings {
     pub lines: Vec<String>,
     /// What goes on the command line.
     pub flags: Vec<String>,
+    /// The name and the text of all that the suite gives the server, in order.
+    pub given: Vec<(String, String)>,
     /// The suite's settings by the names that the server reports them under, with their last values.
     pub changed: BTreeMap<String, String>,
     /// What the server should report for those of them that apply to it.

@@ -1,9 +1,11 @@
 //! A stopped server's data, and fresh servers on copies of it.
 
+use std::path::Path;
+
 use super::running::Launcher;
 use super::server::{ExternalServer, Ownership};
 use super::{Backend, Server, throwaway};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::model::ServerSpec;
 
 impl Server {
@@ -38,12 +40,34 @@ enum SnapshotSource {
 }
 
 impl Snapshot {
+    pub(super) fn new(
+        backend: &'static dyn Backend,
+        spec: ServerSpec,
+        launcher: Box<dyn Launcher>,
+    ) -> Self {
+        Self {
+            backend,
+            spec,
+            data: SnapshotSource::Kept(launcher),
+        }
+    }
+
+    /// Copies a throwaway server's data into a folder of this machine.
+    pub(super) fn export(&self, to: &Path) -> Result<()> {
+        match &self.data {
+            SnapshotSource::Kept(launcher) => launcher.export(self.backend, to),
+            SnapshotSource::External(_) => Err(Error::failed("it is not a throwaway server's")),
+        }
+    }
+
     /// A fresh server on a copy of the data, by the same provider and network path. For the user's
     /// own server, that server again.
     pub fn start(&self) -> Result<Server> {
         match &self.data {
             SnapshotSource::Kept(launcher) => {
-                throwaway::start(self.backend, launcher.as_ref(), &self.spec)
+                let mut server = throwaway::start(self.backend, launcher.as_ref(), &self.spec)?;
+                (server.is_copy, server.is_cold) = (true, true);
+                Ok(server)
             }
             SnapshotSource::External(external) => external.clone().open(self.backend, &self.spec),
         }

@@ -66,6 +66,8 @@ pub(super) fn start(
             pinned_to: None,
             is_paused: false,
             changed: settings.changed(),
+            is_copy: false,
+            is_cold: false,
             ownership: Ownership::Throwaway(launched.running),
         });
     }

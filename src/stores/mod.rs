@@ -5,13 +5,15 @@ mod closure;
 mod counter;
 pub(crate) mod mysql;
 pub(crate) mod redis;
+mod seeding;
 pub(crate) mod template;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use adapter::{Adapter, Profile};
+pub(crate) use adapter::{Adapter, Profile, Seeder};
 pub(crate) use closure::{Closure, Connect};
 pub(crate) use counter::{Counter, CounterReader};
+pub(crate) use seeding::Seeding;
 pub(crate) use template::template;
 
 use crate::model::record::Provider;
@@ -27,6 +29,14 @@ pub(crate) fn adapter(store: Store) -> &'static dyn Adapter {
 
 pub(crate) fn backend(store: Store) -> &'static dyn Backend {
     adapter(store)
+}
+
+/// `None` for a store whose data is not cached.
+fn seeder(store: Store) -> Option<&'static dyn Seeder> {
+    match store {
+        Store::Redis => None,
+        Store::Mysql => Some(&mysql::Mysql),
+    }
 }
 
 /// `provider` insists on containers or on processes where a suite names only a version.

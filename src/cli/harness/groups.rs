@@ -18,8 +18,7 @@ use crate::base::panic::catch_quietly;
 use crate::base::{cancel, console, machine};
 use crate::measure::Measurement;
 use crate::model::record::{self, Axis};
-use crate::model::{Action, Body, Case, Source};
-use crate::stores;
+use crate::model::{Action, Body, Case};
 
 impl Run<'_> {
     pub(super) fn groups(&mut self, criterion: &mut Criterion) {
@@ -69,9 +68,8 @@ impl Run<'_> {
         }
         let mut result = record::Case::describe(case);
         let mut sampler = None;
-        let spoils_server = stores::adapter(case.store()).spoils_server(case)
-            && !matches!(case.server().source, Source::Url(_));
         let measured = self.through_criterion(group, case, &mut result, &mut sampler);
+        let spoils_server = self.is_servers_last(case);
         match (measured, sampler) {
             (Err(error), _) if error.kind() == ErrorKind::Cancelled || cancel::requested() => {
                 return;
@@ -142,30 +140,12 @@ impl Run<'_> {
     }
 
     fn open(&mut self, case: &Case, result: &mut record::Case) -> Result<Sampler> {
-        // A server that would not start is not tried again for each of its cases.
-        if let Some((_, first)) = self
-            .unavailable
-            .iter()
-            .find(|(spec, _)| *spec == case.targets)
-        {
-            return Err(Error::failed(format_args!("no server; see {first}")));
-        }
-        let targets = self.pool.get(&case.targets).inspect_err(|_| {
-            self.unavailable
-                .push((case.targets.clone(), case.id.clone()));
-        })?;
-        let measurement = Measurement::open(
-            case,
-            targets,
-            &self.suite.closures,
-            rand::random(),
-            Vec::new(),
-        );
+        let closures = &self.suite.closures;
+        let measurement = (self.servers_for(case))
+            .and_then(|it| Measurement::open(case, it, closures, rand::random(), Vec::new()));
         // Only now, since a set-up script may have changed its settings.
-        result.server = Some(record::list_server(
-            &mut self.record.servers,
-            targets.primary().info(),
-        ));
+        result.server = (self.pool.running(&case.targets))
+            .map(|it| record::list_server(&mut self.record.servers, it.primary().info()));
         let measurement = measurement?;
         let timing = &self.suite.timing;
         let (warm_up, samples) = if self.flags.quick {

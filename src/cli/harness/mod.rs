@@ -6,6 +6,7 @@ mod pages;
 mod progress;
 mod redirect;
 mod sampler;
+mod servers;
 
 use std::io::{IsTerminal, stderr, stdout};
 use std::path::{Path, PathBuf};
@@ -19,7 +20,7 @@ use crate::history::OutDir;
 use crate::measure::versus;
 use crate::model::record::{CaseStatus, Kind, Provider, Record};
 use crate::model::{Case, ServerSpec};
-use crate::servers::Pool;
+use crate::servers::{Pool, SeedCache};
 use crate::suite::Suite;
 use crate::{report, stores};
 use flags::Mode;
@@ -48,6 +49,8 @@ struct Run<'a> {
     criterion_home: PathBuf,
     provider: Option<Provider>,
     pool: Pool,
+    /// The key of the data that the running throwaway server was seeded with, if it has one.
+    seeded: Option<String>,
     /// Servers that would not start, each with the first case that needed it.
     unavailable: Vec<(Vec<ServerSpec>, String)>,
     progress: Progress,
@@ -74,6 +77,7 @@ pub(crate) fn run(
     for baseline in &flags.baselines {
         pages::check_baseline(&criterion_home, &suite.cases, baseline)?;
     }
+    SeedCache::from_env()?;
     let timing = &suite.timing;
     let per_case = |case: &Case| timing.warm_up + flags.time.or(case.time).unwrap_or(timing.time);
     let planned = suite
@@ -85,6 +89,7 @@ pub(crate) fn run(
         progress: Progress::new(planned.collect()),
         pool: stores::pool(provider),
         provider,
+        seeded: None,
         unavailable: Vec::new(),
         stopped_by: None,
         record: Record::begin(Kind::Run, &suite.name),

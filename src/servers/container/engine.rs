@@ -82,6 +82,11 @@ impl Engine {
         self.call(self.docker.inspect_image(image)).is_ok()
     }
 
+    /// Names the image's contents, whatever its tag.
+    pub fn image_id(&self, image: &str) -> Option<String> {
+        self.call(self.docker.inspect_image(image)).ok()?.id
+    }
+
     /// Asks the registry, without credentials, whether it has `image`.
     pub fn could_pull(&self, image: &str) -> Result<()> {
         let request = self.docker.inspect_registry_image(image, None);

@@ -1,11 +1,13 @@
 //! A server in a container, started through testcontainers by the official images' contract.
 
+mod copies;
 mod engine;
 mod owner;
 mod reaper;
 
 use std::collections::HashMap;
 use std::mem::ManuallyDrop;
+use std::path::Path;
 use std::sync::Arc;
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -21,6 +23,7 @@ use super::describe::Origin;
 use super::disk::DiskWatch;
 use super::log::exit_status;
 use super::running::{Launched, Launcher, Running};
+use super::seed_cache::Entry;
 use super::settings::Settings;
 use super::throwaway::{free_port, new_password};
 use super::{LEFT_HERE, random_hex};
@@ -28,22 +31,24 @@ use crate::base::cancel::Leftover;
 use crate::base::console;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::machine::{self, CpuClock};
-use crate::base::secret::Secret;
 use crate::model::record::{Network, Provider};
 use crate::servers::{Backend, ContainerSetup};
 
 pub(crate) use engine::Engine;
 pub(crate) use reaper::reap_if_asked;
 
-/// Where a copy finds its snapshot's volume.
-const SNAPSHOT: &str = "/twinbench-snapshot";
-
 #[derive(Clone)]
 pub(super) struct Containers {
     pub engine: Arc<Engine>,
     pub image: String,
-    /// A stopped server's container, to copy the data from.
-    pub snapshot: Option<Arc<Container>>,
+    pub snapshot: Option<Arc<StoppedData>>,
+}
+
+/// A stopped server's data, to copy.
+pub(super) enum StoppedData {
+    /// In the volume of its container.
+    Own(Box<Container>),
+    Cached(Entry),
 }
 
 pub(super) struct Container {
@@ -52,7 +57,6 @@ pub(super) struct Container {
     from: Containers,
     /// Its own drop needs a runtime and cannot be interrupted, so `name` does the removing.
     handle: ManuallyDrop<ContainerAsync<GenericImage>>,
-    password: Secret,
     volume: Option<String>,
     pid: Option<u32>,
     /// Where the engine's disk can be seen from here, and while the server runs.
@@ -62,6 +66,12 @@ pub(super) struct Container {
 
 /// Removes the container of this name when dropped, even one that was only half started.
 struct Name(Arc<Engine>, String);
+
+impl Name {
+    fn new(engine: &Arc<Engine>) -> Self {
+        Self(Arc::clone(engine), format!("twinbench-{}", random_hex(12)))
+    }
+}
 
 impl Drop for Name {
     fn drop(&mut self) {
@@ -82,6 +92,10 @@ impl Launcher for Containers {
         self.start(backend, settings)
             .map_err(|error| error.during(starting))
     }
+
+    fn export(&self, backend: &dyn Backend, to: &Path) -> Result<()> {
+        (self.snapshot.iter()).try_for_each(|from| copies::export(self, backend, from, to))
+    }
 }
 
 impl Containers {
@@ -89,12 +103,9 @@ impl Containers {
         let engine = &self.engine;
         let image = engine.call(engine.docker.inspect_image(&self.image))?;
         let entrypoint = image.config.and_then(|config| config.entrypoint);
-        let port = free_port()?;
-        // An image sets MySQL's password only on an empty data folder.
-        let kept = self.snapshot.as_ref().map(|from| from.password.clone());
-        let password = kept.unwrap_or_else(new_password);
+        let (port, password) = (free_port()?, new_password());
         let _leftover = Leftover::new(LEFT_HERE);
-        let name = Name(Arc::clone(engine), format!("twinbench-{}", random_hex(12)));
+        let name = Name::new(engine);
         let on_host = engine.network == Network::Loopback;
         let bind = if on_host { "127.0.0.1" } else { "0.0.0.0" };
         let setup = backend.container(&Launch {
@@ -102,9 +113,10 @@ impl Containers {
             bind,
             port,
             password: &password,
+            is_copy: self.snapshot.is_some(),
         });
         let data_folder = setup.data_folder;
-        let request = self.request(setup, entrypoint.unwrap_or_default(), port);
+        let request = self.request(backend, setup, entrypoint.unwrap_or_default(), port);
         let request = request.with_container_name(&name.1);
         let handle = ManuallyDrop::new(engine.call(request.start())?);
 
@@ -124,7 +136,7 @@ impl Containers {
         let disk = (engine.root.as_ref()).map(|root| DiskWatch::start(root, kill));
         Ok(Launched {
             port: published.unwrap_or(port),
-            password: password.clone(),
+            password,
             origin: self.origin(&image.architecture.unwrap_or_default()),
             running: Box::new(Container {
                 pid: pid.filter(|&pid| runs_in(pid, handle.id())),
@@ -134,13 +146,13 @@ impl Containers {
                 _leftover,
                 name,
                 handle,
-                password,
             }),
         })
     }
 
     fn request(
         &self,
+        backend: &dyn Backend,
         setup: ContainerSetup,
         entrypoint: Vec<String>,
         port: u16,
@@ -150,11 +162,8 @@ impl Containers {
         let mut image = engine::generic(&self.image).with_exposed_port(port.tcp());
         let mut mounts = vec![volume(None, data)];
         if let Some(snapshot) = &self.snapshot {
-            mounts.push(volume(snapshot.volume.clone(), SNAPSHOT));
-            // Synced, so that no write-back falls into a measurement.
-            let copy = format!(
-                "cp -a {SNAPSHOT}/. {data} || exit; find {data} -type f -exec sync {{}} +; exec \"$@\""
-            );
+            mounts.push(copies::source(snapshot));
+            let copy = copies::restore_script(backend, data);
             image = image.with_entrypoint("sh");
             command = [vec!["-c".into(), copy, "sh".into()], entrypoint, command].concat();
         }
@@ -315,7 +324,7 @@ impl Running for Container {
             return Err(Error::failed("the engine gave the data no volume to copy"));
         }
         let mut containers = self.from.clone();
-        containers.snapshot = Some(Arc::from(self));
+        containers.snapshot = Some(Arc::new(StoppedData::Own(self)));
         Ok(Box::new(containers))
     }
 }

@@ -5,6 +5,8 @@
 //! tables that are dropped after it. A set-up script's data is never put right; a case that may have
 //! changed it is the server's last. On the user's own server everything is dropped.
 
+pub(super) mod buffer_pool;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -19,7 +21,7 @@ use crate::base::units::Bytes;
 use crate::base::{cancel, machine};
 use crate::load::Fixture;
 use crate::model::record::Provider;
-use crate::model::{Action, Body, Builtin, Case, Dataset, Endpoint};
+use crate::model::{Action, Body, Builtin, Case, Dataset, Endpoint, Member};
 use crate::servers::Server;
 
 /// Rows in each table of a closure whose group names no size: sysbench's default.
@@ -40,23 +42,29 @@ const PURGED: u64 = 500;
 pub(super) struct TableFixture {
     endpoint: Endpoint,
     throwaway: bool,
-    numbered: Vec<Table>,
-    /// Whether the numbered tables are of no use to a later case.
-    private: bool,
-    key_value: Option<Table>,
+    tables: CaseTables,
     setup: Option<Setup>,
     data_bytes: u64,
     /// Whether a script or closure may change data in ways that we know nothing of.
     unknown_writes: bool,
     writes: bool,
-    capacity: Option<u64>,
     sequence: Arc<AtomicU64>,
     pub sessions: Arc<super::sessions::Sessions>,
     prefix: String,
 }
 
-impl TableFixture {
-    pub fn of(case: &Case, server: &Server) -> Self {
+/// The built-in tables that a case works on.
+pub(super) struct CaseTables {
+    numbered: Vec<Table>,
+    /// Whether the numbered tables are of no use to a later case.
+    private: bool,
+    key_value: Option<Table>,
+    /// The operations that may run between two resets.
+    capacity: Option<u64>,
+}
+
+impl CaseTables {
+    pub fn of(case: &Case, prefix: &str) -> Self {
         let (members, closure) = (case.op.members(), matches!(case.op.body, Body::Closure));
         let (mut builtins, mut scripts): (Vec<&Builtin>, Vec<_>) = Default::default();
         for member in members {
@@ -69,7 +77,7 @@ impl TableFixture {
             .iter()
             .filter_map(|b| Oltp::named(b.name))
             .collect();
-        let (prefix, rows) = (server.prefix(), case.keys.unwrap_or(DEFAULT_ROWS));
+        let rows = case.keys.unwrap_or(DEFAULT_ROWS);
         let count = case.tables.max(1);
         // Users' code knows the tables by their plain names.
         let plain = case.setup.is_none() && (closure || (!scripts.is_empty() && case.tables > 0));
@@ -106,33 +114,54 @@ impl TableFixture {
             Oltp::BulkInsert => Some(BULK_CAPACITY / BULK_ROWS as u64),
             _ => None,
         });
-        let unknown_writes = has_unknown_writes(case);
         Self {
-            endpoint: server.endpoint().clone(),
-            throwaway: server.is_throwaway(),
             numbered,
             private,
             key_value,
+            capacity,
+        }
+    }
+
+    pub fn all(&self) -> Vec<Table> {
+        let tables = self.numbered.iter().chain(&self.key_value);
+        tables.cloned().collect()
+    }
+
+    /// Whether any of them is dropped after the case.
+    pub fn are_used_up(&self, case: &Case) -> bool {
+        (self.private || has_unknown_writes(case)) && !self.all().is_empty()
+    }
+}
+
+impl TableFixture {
+    pub fn of(case: &Case, server: &Server) -> Self {
+        let unknown_writes = has_unknown_writes(case);
+        let writes = |it: &Member| matches!(it.action, Action::Builtin(builtin) if builtin.writes);
+        Self {
+            endpoint: server.endpoint().clone(),
+            throwaway: server.is_throwaway(),
+            tables: CaseTables::of(case, server.prefix()),
             setup: Setup::of(case, server),
             data_bytes: case.data_bytes(),
             unknown_writes,
-            writes: unknown_writes || builtins.iter().any(|builtin| builtin.writes),
-            capacity,
+            writes: unknown_writes || case.op.members().iter().any(writes),
             sequence: Arc::default(),
             sessions: Arc::default(),
-            prefix: prefix.to_owned(),
+            prefix: server.prefix().to_owned(),
         }
     }
 
     pub fn numbered_names(&self) -> Vec<String> {
-        self.numbered
+        self.tables
+            .numbered
             .iter()
             .map(|table| table.name.clone())
             .collect()
     }
 
     pub fn key_value_name(&self) -> String {
-        self.key_value
+        self.tables
+            .key_value
             .iter()
             .map(|table| table.name.as_str())
             .collect()
@@ -142,16 +171,8 @@ impl TableFixture {
         Arc::clone(&self.sequence)
     }
 
-    fn tables(&self) -> Vec<Table> {
-        self.numbered
-            .iter()
-            .chain(&self.key_value)
-            .cloned()
-            .collect()
-    }
-
     fn is_empty(&self) -> bool {
-        self.numbered.is_empty() && self.key_value.is_none() && self.setup.is_none()
+        self.tables.numbered.is_empty() && self.tables.key_value.is_none() && self.setup.is_none()
     }
 
     /// Runs the set-up script, and then makes the tables in the database that it ends in.
@@ -159,19 +180,29 @@ impl TableFixture {
         if server.info().provider == Provider::Process {
             check_disk(self.data_bytes)?;
         }
+        let made = self.load_script(server)?;
+        self.load_tables(made)
+    }
+
+    /// Runs the script, and returns its new tables. A copy of a stopped server instead gets back
+    /// what a restart loses: the script's settings, and a filled buffer pool.
+    pub fn load_script(&mut self, server: &mut Server) -> Result<Vec<String>> {
         let mut made = Vec::new();
         if let Some(setup) = &mut self.setup {
             made = setup.load(server)?;
             self.endpoint = server.endpoint().clone();
         }
-        self.load_tables(made)
+        if server.take_cold() {
+            buffer_pool::fill(&self.endpoint)?;
+        }
+        Ok(made)
     }
 
     /// Makes whatever is missing, or has lost or gained rows. `made` are the script's new tables.
     fn load_tables(&self, made: Vec<String>) -> Result<()> {
         let mut loader = Loader::new(&self.endpoint);
         loader.skip_binary_log = self.throwaway;
-        let tables = self.tables();
+        let tables = self.tables.all();
         let loaded = !tables.is_empty() && loader.load(&tables)?.created > 0;
         if self.throwaway && (loaded || !made.is_empty()) {
             self.settle(&mut Admin::connect(&self.endpoint)?, made)?;
@@ -187,7 +218,7 @@ impl TableFixture {
         while Instant::now() < deadline && admin.rows(backlog)?.iter().any(|n: &u64| *n > PURGED) {
             cancel::sleep(cancel::POLL)?;
         }
-        names.extend(self.tables().iter().map(|table| quoted(&table.name)));
+        names.extend(self.tables.all().iter().map(|table| quoted(&table.name)));
         for name in names {
             // This writes out the table's dirty pages. Some kinds of table cannot, which is no fault.
             let flush = format!("FLUSH TABLES {name} FOR EXPORT; UNLOCK TABLES");
@@ -199,7 +230,7 @@ impl TableFixture {
 
 impl Fixture for TableFixture {
     fn capacity(&self) -> Option<u64> {
-        self.capacity
+        self.tables.capacity
     }
 
     fn reset(&mut self) -> Result<()> {
@@ -218,16 +249,16 @@ impl Fixture for TableFixture {
         }
         // After a signal, or writes to a script's data, the server is about to go.
         let will_go = cancel::requested() || (self.setup.is_some() && self.unknown_writes);
-        if self.is_empty() || will_go || !(self.private || self.writes) {
+        if self.is_empty() || will_go || !(self.tables.private || self.writes) {
             return Ok(());
         }
         let mut admin = Admin::for_clean_up(&self.endpoint)?;
         let mut gone = Vec::new();
-        if self.unknown_writes || self.private {
-            gone.append(&mut self.numbered);
+        if self.unknown_writes || self.tables.private {
+            gone.append(&mut self.tables.numbered);
         }
         if self.unknown_writes {
-            gone.extend(self.key_value.take());
+            gone.extend(self.tables.key_value.take());
         }
         seed::remove(&mut admin, &gone)?;
         if self.writes {

@@ -2,7 +2,6 @@
 //! as copying one, so the cache keeps a fresh folder for each build of the server.
 
 use std::fs::{self, File};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -54,9 +53,8 @@ pub(super) fn data_folder(
 
 /// Names one build of a server with one choice of the settings that a data folder fixes.
 fn key(program: &Program, flags: &[String]) -> Result<String> {
-    let file = fs::metadata(&program.path).context(program.path.display())?;
-    let build = (file.ino(), file.len(), file.mtime(), file.mtime_nsec());
-    let hex = digest(format!("{} {build:?} {flags:?}", program.product));
+    let build = program.build().context(program.path.display())?;
+    let hex = digest(format!("{build} {flags:?}"));
     Ok(format!("{}-{hex}", program.version))
 }
 

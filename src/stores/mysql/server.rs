@@ -1,5 +1,8 @@
 //! How a MySQL or MariaDB server is found, started and stopped.
 
+mod mentions;
+mod recipe;
+
 use std::ffi::OsString;
 use std::path::Path;
 
@@ -21,6 +24,8 @@ const CONFIGS: [&str; 2] = [
     "/etc/mysql/conf.d/zz-twinbench.cnf",
     "/etc/my.cnf.d/zz-twinbench.cnf",
 ];
+
+const INIT_FILE: &str = "/etc/twinbench-init.sql";
 
 pub(crate) const URL: UrlSyntax = UrlSyntax {
     title: "MySQL",
@@ -88,10 +93,9 @@ impl Backend for Mysql {
         initialise::data_folder(self, program, settings, folder)
     }
 
-    /// InnoDB's spare redo files.
-    fn is_scratch_file(&self, path: &Path) -> bool {
-        path.parent().is_some_and(|it| it.ends_with("#innodb_redo"))
-            && path.to_string_lossy().ends_with("_tmp")
+    /// After a clean stop InnoDB needs no redo files, and makes new ones of the size now asked for.
+    fn scratch_folder(&self) -> Option<&'static str> {
+        Some("#innodb_redo")
     }
 
     fn arguments(
@@ -126,7 +130,7 @@ impl Backend for Mysql {
     }
 
     fn container(&self, launch: &Launch) -> ContainerSetup {
-        ContainerSetup {
+        let mut setup = ContainerSetup {
             data_folder: "/var/lib/mysql",
             works_in_data_folder: false,
             files: CONFIGS
@@ -138,7 +142,15 @@ impl Backend for Mysql {
                 ("MYSQL_DATABASE", DATABASE.to_owned()),
                 ("MYSQL_INITDB_SKIP_TZINFO", "1".to_owned()),
             ],
+        };
+        // An image sets the password only on an empty data folder.
+        if launch.is_copy {
+            setup
+                .files
+                .push((INIT_FILE, new_passwords(launch.password)));
+            setup.arguments.push(format!("--init-file={INIT_FILE}"));
         }
+        setup
     }
 
     fn ping(&self, endpoint: &Endpoint) -> Result<()> {
@@ -149,7 +161,12 @@ impl Backend for Mysql {
     }
 
     fn shut_down(&self, endpoint: &Endpoint) -> Result<()> {
-        match endpoint.mysql()?.query_drop("SHUTDOWN") {
+        let mut connection = endpoint.mysql()?;
+        // A copy is to depend neither on the redo log nor on what this server had in memory.
+        let clean = "SET GLOBAL innodb_fast_shutdown = LEAST(@@innodb_fast_shutdown, 1), \
+                     GLOBAL innodb_buffer_pool_dump_at_shutdown = OFF";
+        connection.query_drop(clean).map_err(mysql_error)?;
+        match connection.query_drop("SHUTDOWN") {
             Err(error @ mysql::Error::MySqlError(_)) => Err(mysql_error(error)),
             _ => Ok(()),
         }
@@ -162,6 +179,14 @@ impl Backend for Mysql {
     fn defers_writes(&self, _: &record::Server) -> bool {
         true
     }
+}
+
+/// Gives a new password to the accounts that an image makes.
+fn new_passwords(password: &Secret) -> String {
+    let password = password.reveal();
+    let alter = |host| format!("ALTER USER IF EXISTS root@'{host}' IDENTIFIED BY '{password}';\n");
+    let hosts = ["%", "localhost", "127.0.0.1"];
+    format!("SET sql_log_bin = 0;\n{}", hosts.map(alter).concat())
 }
 
 /// What MySQL runs before it accepts a connection, so that root is never open to other users.

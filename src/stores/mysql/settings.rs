@@ -49,7 +49,7 @@ const INIT_CONNECT: &str = "init_connect was left out, since the server skips it
 impl Settings {
     pub(super) fn read_mysql(&mut self, config: &str, args: &[String]) {
         // Options before any group are taken as the server's.
-        let (mut for_server, mut for_any_server) = (true, true);
+        let (mut for_server, mut only_for) = (true, None);
         self.adjusted = ADJUSTED;
         for line in config.lines().map(str::trim) {
             if line.is_empty() || line.starts_with(['#', ';']) {
@@ -62,9 +62,9 @@ impl Settings {
                 let group = group.split(']').next().unwrap_or_default().trim();
                 let groups = "mysqld mysqld-* server mariadb mariadb-1* mariadbd mariadbd-*";
                 for_server = listed(groups, &group.to_ascii_lowercase());
-                for_any_server = listed("mysqld server", &group.to_ascii_lowercase());
+                only_for = (!listed("mysqld server", &group.to_ascii_lowercase())).then_some(group);
                 self.lines.push(line.to_owned());
-            } else if for_server && let Some(option) = self.admit(line, for_any_server) {
+            } else if for_server && let Some(option) = self.admit(line, only_for) {
                 self.config_marker = Some(MARKER);
                 self.lines.push(option);
             }
@@ -72,23 +72,30 @@ impl Settings {
         for option in options(args) {
             let Some(first) = option[0].strip_prefix("--") else {
                 // No option at all: the server says so.
-                self.flags.extend_from_slice(option);
+                self.pass_on(option);
                 continue;
             };
             let (joined, rest) = match &option[1..] {
                 [value, rest @ ..] if !first.contains('=') => (format!("{first}={value}"), rest),
                 rest => (first.to_owned(), rest),
             };
-            if let Some(option) = self.admit(&joined, true) {
+            if let Some(option) = self.admit(&joined, None) {
                 self.flags.push(format!("--{option}"));
-                self.flags.extend_from_slice(rest);
+                self.pass_on(rest);
             }
         }
     }
 
-    /// What to give the server for `name` or `name=value`, if anything. An option in the group of
-    /// one product or version is not `certain` to apply.
-    fn admit(&mut self, option: &str, certain: bool) -> Option<String> {
+    /// Gives the server arguments that are no long option.
+    fn pass_on(&mut self, words: &[String]) {
+        self.flags.extend_from_slice(words);
+        (self.given).extend(words.iter().map(|word| (String::new(), word.clone())));
+    }
+
+    /// What to give the server for `name` or `name=value`, if anything. An option in the `group` of
+    /// one product or version is not certain to apply.
+    fn admit(&mut self, option: &str, group: Option<&str>) -> Option<String> {
+        let certain = group.is_none();
         let bare = option.split('#').next().unwrap_or_default();
         let (written, value) = bare.split_once('=').unwrap_or((bare, ""));
         let value = value.trim().trim_matches(['"', '\'']);
@@ -107,6 +114,8 @@ impl Settings {
             self.notes.insert(INIT_CONNECT);
             return None;
         }
+        let text = format!("[{}] {option}", group.unwrap_or_default());
+        self.given.push((name.to_owned(), text));
         // `skip_name_resolve` is reported under that name, and `skip_log_bin` as `log_bin`.
         for name in [full, name] {
             self.changed.insert(name.to_owned(), value.to_owned());

@@ -129,6 +129,7 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
 pub struct Sandbox {
     dir: tempfile::TempDir,
     data: tempfile::TempDir,
+    cache: tempfile::TempDir,
 }
 
 impl Sandbox {
@@ -142,6 +143,7 @@ impl Sandbox {
         Self {
             dir: folder(),
             data: folder(),
+            cache: folder(),
         }
     }
 
@@ -153,6 +155,11 @@ impl Sandbox {
     /// Where throwaway servers keep their data.
     pub fn data_dir(&self) -> &Path {
         self.data.path()
+    }
+
+    /// Where seeded data is cached, for a command that switches the cache on.
+    pub fn cache_dir(&self) -> &Path {
+        self.cache.path()
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
@@ -194,6 +201,8 @@ impl Sandbox {
             .env("PATH", std::env::join_paths(path).unwrap())
             .env("TWINBENCH_PROVIDER", "process")
             .env("TWINBENCH_DATA_DIR", self.data_dir())
+            .env("TWINBENCH_SEED_CACHE_DIR", self.cache_dir())
+            .env("TWINBENCH_SEED_CACHE_SIZE", "off")
             .stdin(Stdio::null());
         command
     }

@@ -1,8 +1,8 @@
 //! What a throwaway server remembers of its script.
 //!
-//! The gate starts its servers from a copy of the data folder, and a restart forgets the global
-//! variables, the rows of MEMORY tables and where the script ended. So these are kept in a database
-//! of ours, which travels with the copy.
+//! The gate and the cache start servers from a copy of the data folder, which lacks the global
+//! variables, the rows of MEMORY tables, whether the redo log is on and where the script ended. So
+//! these are kept in a database of ours, which travels with the copy.
 
 use mysql::prelude::Queryable;
 
@@ -20,6 +20,10 @@ const CREATE: &str = "\
 /// Keeps the database that the script ended in, or its error, and the variables that it `changed`.
 pub(super) fn write(admin: &mut Admin, outcome: &Result<String>, changed: Globals) -> Result<()> {
     admin.run(CREATE)?;
+    if is_redo_log_off(admin)? {
+        admin
+            .run("CREATE TABLE twinbench_setup.redo_log_off (id BOOL PRIMARY KEY) ENGINE InnoDB")?;
+    }
     if outcome.is_ok() {
         for table in memory_tables(admin)? {
             let (name, columns, copy) = (table.name, table.columns, table.copy);
@@ -52,6 +56,9 @@ pub(super) fn resume(admin: &mut Admin) -> Result<Option<Loaded>> {
     let settings = Globals::from_iter(admin.rows("SELECT * FROM twinbench_setup.settings")?);
     globals::set(admin, &settings)?;
     let copies: Vec<String> = admin.rows("SHOW TABLES FROM twinbench_setup")?;
+    if copies.iter().any(|it| it == "redo_log_off") && !is_redo_log_off(admin)? {
+        admin.run("ALTER INSTANCE DISABLE INNODB REDO_LOG")?;
+    }
     for table in memory_tables(admin)? {
         let (name, columns, copy) = (table.name, table.columns, table.copy);
         if copies.iter().any(|it| copy.ends_with(it.as_str()))
@@ -67,6 +74,12 @@ pub(super) fn resume(admin: &mut Admin) -> Result<Option<Loaded>> {
         settings: settings.into_keys().collect(),
         tables: Vec::new(),
     }))
+}
+
+fn is_redo_log_off(admin: &mut Admin) -> Result<bool> {
+    let status: Vec<(String, String)> =
+        admin.rows("SHOW GLOBAL STATUS LIKE 'Innodb_redo_log_enabled'")?;
+    Ok(status.iter().any(|(_, value)| value == "OFF"))
 }
 
 /// Each is ready to stand in a statement.

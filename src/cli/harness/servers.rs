@@ -1,0 +1,61 @@
+//! Gives each case of a run its servers, with their data from the cache where it is there.
+
+use super::Run;
+use crate::base::error::{Error, Result};
+use crate::model::{Case, Source};
+use crate::servers::Targets;
+use crate::stores::{self, Seeding};
+
+impl Run<'_> {
+    pub(super) fn servers_for(&mut self, case: &Case) -> Result<&mut Targets> {
+        // A server that would not start is not tried again for each of its cases.
+        let failed = self.unavailable.iter().find(|it| it.0 == case.targets);
+        if let Some((_, first)) = failed {
+            return Err(Error::failed(format_args!("no server; see {first}")));
+        }
+        if self.pool.running(&case.targets).is_none() {
+            self.seeded = None;
+        }
+        if let Some(seeding) = Seeding::of_one(&mut self.pool, case, &self.suite.cases)?
+            && self.seeded.as_deref() != Some(seeding.key())
+        {
+            self.seeded = Some(seeding.key().to_owned());
+            self.replace_servers(case, seeding)?;
+        }
+        self.running_or_new(case)
+    }
+
+    /// Whether the next case is to get another server than the one that this has run on.
+    pub(super) fn is_servers_last(&self, case: &Case) -> bool {
+        let is_copy = (self.pool.running(&case.targets)).is_some_and(|it| it.primary().is_copy());
+        let spoils = stores::adapter(case.store()).spoils_server(case)
+            && !matches!(case.server().source, Source::Url(_));
+        spoils || (is_copy && Seeding::is_used_up_by(case))
+    }
+
+    /// What an earlier case has run on is never seeded further, so none of its writes are cached.
+    fn replace_servers(&mut self, case: &Case, mut seeding: Seeding) -> Result<()> {
+        drop(self.pool.take(&case.targets));
+        if let Some((_, targets)) = seeding.restore()? {
+            self.pool.put(&case.targets, targets);
+            return Ok(());
+        }
+        let targets = self.running_or_new(case)?;
+        seeding.seed(targets)?;
+        if let Some(bytes) = seeding.weigh(targets)?
+            && let Some(targets) = self.pool.take(&case.targets)
+        {
+            let snapshots = targets.into_snapshots()?;
+            seeding.store(&snapshots[0], bytes)?;
+            self.pool.put(&case.targets, Targets::restore(&snapshots)?);
+        }
+        Ok(())
+    }
+
+    fn running_or_new(&mut self, case: &Case) -> Result<&mut Targets> {
+        self.pool.get(&case.targets).inspect_err(|_| {
+            let first = (case.targets.clone(), case.id.clone());
+            self.unavailable.push(first);
+        })
+    }
+}
