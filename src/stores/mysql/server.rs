@@ -163,7 +163,7 @@ impl Backend for Mysql {
     fn shut_down(&self, endpoint: &Endpoint) -> Result<()> {
         let mut connection = endpoint.mysql()?;
         // A copy is to depend neither on the redo log nor on what this server had in memory.
-        let clean = "SET GLOBAL innodb_fast_shutdown = LEAST(@@innodb_fast_shutdown, 1), \
+        let clean = "SET GLOBAL innodb_fast_shutdown = IF(@@innodb_fast_shutdown = 0, 0, 1), \
                      GLOBAL innodb_buffer_pool_dump_at_shutdown = OFF";
         connection.query_drop(clean).map_err(mysql_error)?;
         match connection.query_drop("SHUTDOWN") {

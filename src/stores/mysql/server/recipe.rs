@@ -140,3 +140,6 @@ fn read_again(script: &SetupScript) -> io::Result<SetupScript> {
     };
     Ok(SetupScript::of(script.name.clone(), again(&script.files)?).with_survey(survey))
 }
+
+#[cfg(test)]
+mod tests;
