@@ -62,41 +62,45 @@ fn entries(sandbox: &Sandbox) -> Vec<PathBuf> {
     all.map(|entry| entry.unwrap().path()).collect()
 }
 
-/// Fails unless the server was started on a copy, has what the script left in memory, and has all of
-/// both indexes in its buffer pool.
-const STATE: &str = r#"
-[op.state]
-run = """SELECT CONCAT_WS(' ', (SELECT COUNT(*) FROM hot),
+/// Fails unless the server has what the script left in memory, did not run the script itself, and has
+/// all of both indexes in its buffer pool.
+const STATE: &str = r#"{ expect = { equals = "30 OFF 0 2" }, run = """
+SELECT CONCAT_WS(' ', (SELECT COUNT(*) FROM hot),
     (SELECT variable_value FROM performance_schema.global_status
      WHERE variable_name = 'Innodb_redo_log_enabled'),
     (SELECT SUM(count_insert) FROM performance_schema.table_io_waits_summary_by_table
      WHERE object_name = 't'),
     (SELECT COUNT(*) FROM (SELECT 1 FROM information_schema.innodb_buffer_page
-     WHERE table_name = '`sbtest`.`t`' GROUP BY index_name HAVING SUM(number_records) >= 60000) i))"""
-expect = { equals = "2 OFF 0 2" }
-"#;
+     WHERE table_name = '`sbtest`.`t`' GROUP BY index_name HAVING SUM(number_records) >= 60000) i))
+""" }"#;
+
+/// Fails after 30 operations, which ends a gate early, but after both sides have had turns.
+const FUSE: &str = "UPDATE hot SET id = 0 WHERE id > 0 LIMIT 1";
 
 #[test]
 fn one_seeding_serves_later_cases_other_settings_a_second_run_and_a_gate() {
     let sandbox = Sandbox::new();
     let script = format!(
         "ALTER INSTANCE DISABLE INNODB REDO_LOG; {STAMP}{ROWS}
-         CREATE TABLE hot (id INT) ENGINE = MEMORY; INSERT INTO hot VALUES (1), (2);"
+         CREATE TABLE hot ENGINE = MEMORY SELECT id FROM t LIMIT 30;"
     );
     sandbox.write("setup.sql", &script);
-    let setup = "setup = \"setup.sql\"\nthreshold = \"1000%\"";
+    let setup = "setup = 'setup.sql'";
     let tuned = r#"args = ["--innodb-buffer-pool-size=32M", "--skip-log-bin",
                            "--innodb-redo-log-capacity=8M"]"#;
     sandbox.suite(
         &[
             OPS,
-            STATE,
+            &format!("[op.state]\nrun = [{STATE}]\n[op.brief]\nrun = [{STATE}, {FUSE:?}]\n"),
+            &group("gated", &format!("{setup}\nop = 'brief'")),
             &group("a", &format!("{setup}\nops = ['state', 'spoil', 'intact']")),
             &group("b", &format!("{setup}\nop = 'state'\n{tuned}")),
         ]
         .concat(),
     );
-    let first = cached(&sandbox, &["run", "--json"]).exits(0).json();
+    let first = cached(&sandbox, &["run", "^[ab]/", "--json"])
+        .exits(0)
+        .json();
     let seeded = stamp(&first, "a/state");
     for id in ["a/spoil", "a/intact", "b/state"] {
         assert_eq!(stamp(&first, id), seeded, "{id}");
@@ -112,17 +116,18 @@ fn one_seeding_serves_later_cases_other_settings_a_second_run_and_a_gate() {
     assert_eq!(second.stderr.matches(HIT).count(), 1, "{second:?}");
     assert_eq!(server(&second.json(), "a/state"), server(&first, "a/state"));
 
-    // The base's script is another, so only the candidate's data is in the cache.
+    // The base's script is another, so at first only the candidate's data is in the cache.
     let suite = fs::read(sandbox.path().join("twinbench.toml")).unwrap();
     sandbox.write("base/twinbench.toml", suite);
     sandbox.write("base/setup.sql", script + "DO 1;");
-    let gate = ["gate", "a/state", "--base", "base/twinbench.toml", "--json"];
-    let gate = run(with_cache(sandbox.twinbench())
-        .args(gate)
-        .args(["--budget", "1s"]));
-    assert_eq!(gate.stderr.matches(HIT).count(), 1, "{gate:?}");
-    assert_eq!(case(&gate.json(), "a/state")["status"], "ok", "{gate:?}");
-    assert_eq!(stamp(&gate.json(), "a/state"), seeded);
+    for hits in [1, 2] {
+        let gate = ["gate", "gated", "--base", "base/twinbench.toml", "--json"];
+        let ran = cached(&sandbox, &gate);
+        assert_eq!(ran.stderr.matches(HIT).count(), hits, "{ran:?}");
+        let error = case(&ran.json(), "gated/brief")["error"].to_string();
+        assert!(error.contains(FUSE), "{ran:?}");
+        assert_eq!(stamp(&ran.json(), "gated/brief"), seeded);
+    }
     sandbox.assert_nothing_left(&[]);
 
     let said = cached(&sandbox, &["doctor"]).exits(0).stdout;
