@@ -8,11 +8,12 @@ mod browser;
 #[expect(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/it/report/synthetic.rs"]
 mod synthetic;
+#[path = "common/watch.rs"]
+mod watch;
 
 use std::fs;
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
-use std::time::{Duration, Instant};
 
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -112,28 +113,10 @@ fn write_records(out: &Path, runs: u32) -> usize {
     (0..runs).map(write).sum()
 }
 
-/// Seconds, and the kernel's high-water mark of resident memory as last seen before the exit.
 fn build(out: &Path) -> (f64, Option<f64>) {
-    let start = Instant::now();
     let mut command = Command::new(env!("CARGO_BIN_EXE_twinbench"));
-    command
-        .args(["report", "--out"])
-        .arg(out)
-        .stdout(Stdio::null());
-    let mut child = command.spawn().unwrap();
-    let mut peak = None;
-    while child.try_wait().unwrap().is_none() {
-        peak = peak_mib(child.id()).or(peak);
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    assert!(child.wait().unwrap().success());
-    (start.elapsed().as_secs_f64(), peak)
-}
-
-fn peak_mib(process: u32) -> Option<f64> {
-    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    let kib = status.split_once("VmHWM:")?.1.split_whitespace().next()?;
-    Some(kib.parse::<f64>().ok()? / 1024.0)
+    command.args(["report", "--out"]).arg(out);
+    watch::run(command.stdout(Stdio::null()))
 }
 
 /// Seconds from asking for the page until a frame has been drawn after it loaded.

@@ -24,6 +24,7 @@ mod base;
 mod bench;
 mod cli;
 mod history;
+mod import;
 mod load;
 mod measure;
 mod model;

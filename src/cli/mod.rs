@@ -7,6 +7,7 @@ mod doctor;
 mod gate;
 mod harness;
 mod history;
+mod import;
 mod init;
 mod list;
 mod merge;
@@ -64,6 +65,8 @@ enum Command {
     Sysbench(Passed),
     /// Write a commented suite file and GitHub workflows
     Init(init::Args),
+    /// Write a suite from a MySQL slow log or general log, or a Redis MONITOR capture
+    Import(import::Args),
     /// Say which servers would be used, and what here would spoil a measurement
     Doctor(doctor::Args),
     /// Remove what a killed run left behind, here or on your own server
@@ -106,6 +109,7 @@ pub fn main() -> ExitCode {
         Command::Redis(passed) => Ok(compatible(compat::redis::run(passed.args))),
         Command::Sysbench(passed) => Ok(compatible(compat::sysbench::run(passed.args))),
         Command::Init(args) => init::run(args),
+        Command::Import(args) => import::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Clean(args) => clean::run(args),
         Command::Completions { shell } => completions(shell),

@@ -6,16 +6,19 @@ use std::path::Path;
 use regex::Regex;
 
 /// Each may import only those before it.
-const LAYERS: [&str; 12] = [
-    "base", "model", "load", "servers", "stores", "suite", "measure", "history", "report", "cli",
-    "bench", "seed",
+const LAYERS: [&str; 13] = [
+    "base", "model", "load", "servers", "stores", "suite", "measure", "import", "history",
+    "report", "cli", "bench", "seed",
 ];
 
 /// The stores' folders, their list, the compatible commands, the comparison and the public library.
-const MAY_NAME_A_STORE: [&str; 11] = [
+const MAY_NAME_A_STORE: [&str; 14] = [
     "stores::redis",
     "stores::mysql",
     "model::store",
+    "import::redis",
+    "import::mysql",
+    "import::mod",
     "cli::compat",
     "measure::versus",
     "suite::compare",

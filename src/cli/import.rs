@@ -1,0 +1,67 @@
+//! `twinbench import`: a suite from a server's log.
+
+use std::path::PathBuf;
+
+use super::options::Providing;
+use crate::base::error::{Result, Status};
+use crate::base::{console, quantity};
+use crate::import::{self, Options};
+
+const EXAMPLES: &str = "\
+Examples:
+  twinbench import slow.log --setup db/migrations --to .
+  zcat general.log.*.gz | twinbench import - --setup schema.sql --to bench --anonymize
+  twinbench import monitor.txt --to bench        what `redis-cli MONITOR` printed";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// Slow logs, general logs or MONITOR captures, the oldest first; - is standard input
+    #[arg(required = true, value_name = "LOG")]
+    logs: Vec<PathBuf>,
+    /// A script, a folder of migrations or a glob that makes the schema; may be repeated
+    #[arg(long, value_name = "PATH")]
+    setup: Vec<PathBuf>,
+    /// The folder for twinbench.toml and its values
+    #[arg(long, value_name = "DIR")]
+    to: PathBuf,
+    /// Replace the logged values with made-up ones of the same kind and length
+    #[arg(long, alias = "anonymise")]
+    anonymize: bool,
+    /// The most shapes to take, the commonest first
+    #[arg(long, value_name = "N", default_value = "50", value_parser = up_to::<500>)]
+    shapes: u64,
+    /// The most lines of values to keep for each shape
+    #[arg(long, value_name = "N", default_value = "2000", value_parser = up_to::<50_000>)]
+    values: u64,
+    /// The rows to fill each empty table with
+    #[arg(long, value_name = "N", default_value = "10000", value_parser = up_to::<2_000_000_000>)]
+    rows: u64,
+    /// Replace files that are in the way
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    providing: Providing,
+}
+
+fn up_to<const MOST: u64>(text: &str) -> Result<u64, String> {
+    let count = Some(quantity::count(text)?).filter(|count| (1..=MOST).contains(count));
+    count.ok_or(format!("expected 1 to {MOST}"))
+}
+
+pub(super) fn run(args: Args) -> Result<Status> {
+    let imported = import::import(&Options {
+        logs: args.logs,
+        setup: args.setup,
+        to: args.to,
+        overwrite: args.force,
+        anonymize: args.anonymize,
+        shapes: args.shapes as usize,
+        values: args.values as usize,
+        rows: args.rows,
+        provider: args.providing.provider,
+    })?;
+    console::out(imported.report)?;
+    imported.warnings.iter().for_each(console::warn);
+    Ok(Status::Done)
+}

@@ -1,0 +1,38 @@
+//! How much a log held, and how much of that was left out for which reason.
+
+use std::collections::BTreeMap;
+
+pub(super) const CUT_OFF: &str = "cut off or damaged in the log";
+pub(super) const TOO_LONG: &str = "longer than 1 MiB";
+pub(super) const UNFINISHED: &str = "in a transaction that does not end in the log";
+
+/// Reasons name tables and commands, of which a log may have any number.
+const MOST_REASONS: usize = 500;
+
+/// It counts entries: statements or commands, those that frame a transaction included.
+#[derive(Debug, Default)]
+pub(super) struct Coverage {
+    pub entries: u64,
+    pub left_out: BTreeMap<String, u64>,
+}
+
+impl Coverage {
+    pub fn leave_out(&mut self, reason: &str, entries: u64) {
+        if let Some(count) = self.left_out.get_mut(reason) {
+            *count += entries;
+        } else if entries > 0 {
+            let has_room = self.left_out.len() < MOST_REASONS;
+            let reason = if has_room { reason } else { "other reasons" };
+            *self.left_out.entry(reason.to_owned()).or_default() += entries;
+        }
+    }
+
+    /// `entries` as a share of all. It is never rounded to none or to all.
+    pub fn share(&self, entries: u64) -> String {
+        match 100.0 * entries as f64 / self.entries.max(1) as f64 {
+            _ if entries == self.entries => "100%".to_owned(),
+            ..0.05 if entries > 0 => "<0.1%".to_owned(),
+            percent => format!("{:.1}%", percent.min(99.9)),
+        }
+    }
+}

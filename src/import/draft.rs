@@ -1,0 +1,183 @@
+//! The suite that is being made, before it is written.
+
+use std::collections::BTreeMap;
+
+use super::coverage::Coverage;
+use super::value::Value;
+use crate::base::text::digest;
+use crate::model::Store;
+use crate::stores;
+
+/// The longest name before a suffix tells it from another. A suite allows 64 bytes.
+const LONGEST_NAME: usize = 56;
+
+/// The steps of all operations, in bytes. A suite may be 1 MiB, with its comments and escapes.
+const MOST_TEXT: usize = 400 << 10;
+
+/// The mix of all operations.
+pub(super) const MIX: &str = "traffic";
+
+pub(super) struct Draft {
+    pub store: Store,
+    /// The commonest first.
+    pub operations: Vec<Operation>,
+    /// Lines of TOML for the group.
+    pub settings: Vec<String>,
+    /// The name and the text of a set-up script, which runs after the user's.
+    pub script: Option<(&'static str, String)>,
+    /// What the user should know or do, in sentences.
+    pub notes: Vec<String>,
+    pub coverage: Coverage,
+}
+
+#[derive(Default)]
+pub(super) struct Operation {
+    pub name: String,
+    /// What tells it from other operations with its name, whatever its values are.
+    pub identity: String,
+    /// How often it ran, and how many entries of the log that was.
+    pub count: u64,
+    pub entries: u64,
+    pub transaction: bool,
+    pub writes: bool,
+    pub steps: Vec<Step>,
+    /// The fields of its values file, each with its value in every line.
+    pub fields: Vec<(String, Vec<Value>)>,
+    /// Values that count up, each from the result of a query if it has one.
+    pub counters: Vec<(String, Option<String>)>,
+    /// How it differs from what was logged, in sentences.
+    pub notes: Vec<String>,
+    /// The share of its trial runs in which every step found something.
+    pub hit_rate: Option<f64>,
+}
+
+pub(super) struct Step {
+    pub text: String,
+    /// The name by which later steps know its result.
+    pub result: Option<String>,
+}
+
+impl From<String> for Step {
+    fn from(text: String) -> Self {
+        Self { text, result: None }
+    }
+}
+
+impl Operation {
+    /// The placeholder for `values`, which become a field unless one has them already.
+    pub fn field(&mut self, name: &str, values: Vec<Value>) -> String {
+        let same = self.fields.iter().position(|(_, known)| *known == values);
+        let at = same.unwrap_or_else(|| {
+            let name = unused(name, |name| self.fields.iter().any(|it| it.0 == name));
+            self.fields.push((name, values));
+            self.fields.len() - 1
+        });
+        format!("${{logged.{}}}", self.fields[at].0)
+    }
+
+    /// The placeholder for a new value that never repeats.
+    pub fn counter(&mut self, name: &str, after: Option<String>) -> String {
+        let name = unused(name, |name| self.counters.iter().any(|it| it.0 == name));
+        self.counters.push((name.clone(), after));
+        format!("${{{name}}}")
+    }
+
+    pub fn note(&mut self, note: impl Into<String>) {
+        let note = note.into();
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    /// The lines of its values file.
+    pub fn lines(&self) -> usize {
+        self.fields.first().map_or(0, |(_, values)| values.len())
+    }
+}
+
+impl Draft {
+    pub fn new(store: Store) -> Self {
+        Self {
+            store,
+            operations: Vec::new(),
+            settings: Vec::new(),
+            script: None,
+            notes: Vec::new(),
+            coverage: Coverage::default(),
+        }
+    }
+
+    /// Takes as many of `operations` as fit a suite, and gives each a name of its own. One that
+    /// shares its name gets a suffix from its shape, so that another log gives it the same.
+    pub fn adopt(&mut self, operations: Vec<Operation>) {
+        let mut room = MOST_TEXT;
+        for mut operation in operations {
+            let steps = operation.steps.iter().map(|step| step.text.len());
+            let Some(rest) = room.checked_sub(steps.sum()) else {
+                let reason = "in shapes for whose text a suite of 1 MiB has no room";
+                self.coverage.leave_out(reason, operation.entries);
+                continue;
+            };
+            room = rest;
+            operation.name = identifier(&operation.name);
+            self.operations.push(operation);
+        }
+        let builtins = Store::ALL.map(|store| stores::adapter(store).builtins());
+        let builtins = builtins.iter().flatten().map(|builtin| builtin.name);
+        let mut uses = BTreeMap::<String, usize>::new();
+        for name in builtins.chain(self.operations.iter().map(|it| it.name.as_str())) {
+            *uses.entry(name.to_owned()).or_default() += 1;
+        }
+        for operation in &mut self.operations {
+            if uses[&operation.name] > 1 {
+                let name = format!("{}_{}", operation.name, &digest(&operation.identity)[..4]);
+                operation.name = unused(&name, |name| uses.contains_key(name));
+                uses.insert(operation.name.clone(), 1);
+            }
+        }
+    }
+
+    pub fn covered(&self) -> u64 {
+        self.operations.iter().map(|it| it.entries).sum()
+    }
+}
+
+/// `text` in lower-case letters, digits and `_`, beginning with a letter.
+fn identifier(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric());
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    let mut name = words.join("_").to_lowercase();
+    let is_reserved = ["key", "other_key", "payload", "prefix"].contains(&name.as_str());
+    if is_reserved || !name.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        name.insert_str(0, "value_");
+    }
+    name.truncate(LONGEST_NAME + 4);
+    name.trim_end_matches('_').to_owned()
+}
+
+/// `name` as an identifier, with a number after it if that is taken.
+pub(super) fn unused(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let name = identifier(name);
+    let numbered = (2..).map(|number| format!("{name}_{number}"));
+    let mut names = std::iter::once(name.clone()).chain(numbered);
+    names.find(|name| !is_taken(name)).unwrap_or_default()
+}
+
+/// A transaction's name from those of its steps: as many of the different ones as fit.
+pub(super) fn joined_name(steps: impl IntoIterator<Item = String>) -> String {
+    let mut names: Vec<String> = Vec::new();
+    for name in steps.into_iter().map(|name| identifier(&name)) {
+        let fits = names.iter().map(|it| it.len() + 1).sum::<usize>() + name.len() <= LONGEST_NAME;
+        if names.is_empty() || (fits && !names.contains(&name)) {
+            names.push(name);
+        }
+    }
+    let mut name = names.join("_");
+    name.truncate(LONGEST_NAME - 1);
+    name
+}
+
+/// `text` as a step has it, where `${` would begin a placeholder.
+pub(super) fn escaped(text: &str) -> String {
+    text.replace("${", "$${")
+}

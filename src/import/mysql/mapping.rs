@@ -1,0 +1,176 @@
+//! Moves logged values onto rows that exist, so that reads hit and references hold.
+//!
+//! A column and those that refer to it share one mapping, in which a logged value always goes to
+//! the same row. So the hot customer of one shape is the hot customer of the others.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::conditions::{self, given, stored};
+use super::fill::Fill;
+use super::rows::{Order, Rows};
+use super::step::{Slot, SqlStep};
+use super::tables::{ColumnId, Tables};
+use super::template::Template;
+use super::usage::{Usage, Wrapper};
+use crate::base::error::Result;
+use crate::import::replace::is_secret_name;
+use crate::import::value::Value;
+use crate::stores::mysql::fill::schema::ColumnType;
+
+pub(super) struct Mapping<'a> {
+    pub rows: Rows<'a>,
+    pub tables: &'a Tables,
+    pub fill: &'a Fill,
+    /// Whether the values were replaced, so that they miss the set-up's own rows too.
+    pub is_replaced: bool,
+}
+
+/// The logged values of a column and of those that refer to it.
+#[derive(Default)]
+struct Domain {
+    counts: BTreeMap<Value, usize>,
+    /// The referring columns that are searched.
+    searched: BTreeSet<ColumnId>,
+}
+
+impl Mapping<'_> {
+    pub fn apply(&mut self, templates: &mut [Template]) -> Result<()> {
+        let mut domains = BTreeMap::<ColumnId, Domain>::new();
+        for slot in templates.iter().flat_map(Template::slots) {
+            let Some(id) = self.key_column(slot) else {
+                continue;
+            };
+            let root = self.tables.root(id);
+            let domain = domains.entry(root).or_default();
+            domain
+                .searched
+                .extend((slot.usage == Usage::Equal && id != root).then_some(id));
+            for value in slot.values.iter().flat_map(Value::leaves) {
+                *domain
+                    .counts
+                    .entry(stored(value, slot.wrapper))
+                    .or_default() += 1;
+            }
+        }
+        // A join finds rows only for the values that its other side has.
+        let joins = templates
+            .iter()
+            .flat_map(|it| &it.steps)
+            .flat_map(|it| &it.joins);
+        for id in joins.flat_map(|&(one, other)| [one, other]) {
+            let root = self.tables.root(id);
+            if let Some(domain) = domains.get_mut(&root).filter(|_| id != root) {
+                domain.searched.insert(id);
+            }
+        }
+        for (root, domain) in domains {
+            let targets = self.targets(root, domain)?;
+            let slots = templates.iter_mut().flat_map(|it| &mut it.steps);
+            for slot in slots.flat_map(|step| &mut step.slots) {
+                if self
+                    .key_column(slot)
+                    .is_some_and(|id| self.tables.root(id) == root)
+                {
+                    let wrapper = slot.wrapper;
+                    slot.values.iter_mut().for_each(|it| {
+                        it.change(&mut |value| {
+                            if let Some(target) = targets.get(&stored(value, wrapper)) {
+                                *value = given(target, wrapper);
+                            }
+                        })
+                    });
+                }
+            }
+        }
+        let mut steps = templates.iter_mut().flat_map(|it| &mut it.steps);
+        steps.try_for_each(|step| self.agree(step))
+    }
+
+    /// Whether the logged values cannot be expected in a column. A secret is never taken from the
+    /// set-up's rows, which may be a copy of production's.
+    fn is_foreign(&self, id: ColumnId) -> bool {
+        let (table, column) = (&self.tables.all[id.0], self.tables.column(id));
+        let is_secret = is_secret_name(&column.name) || is_secret_name(&table.name);
+        let has_few_values = self.fill.choices.contains(&id)
+            || matches!(
+                column.kind,
+                ColumnType::Enum(_)
+                    | ColumnType::Set(_)
+                    | ColumnType::Bool
+                    | ColumnType::Bit { .. }
+            );
+        !has_few_values && (self.fill.tables.contains(&id.0) || (self.is_replaced && !is_secret))
+    }
+
+    /// The slot's column, if each of its values should be that of some row.
+    fn key_column(&self, slot: &Slot) -> Option<ColumnId> {
+        let id = slot.column.filter(|_| slot.wrapper != Wrapper::Other)?;
+        let is_key = match slot.usage {
+            Usage::Equal => self.is_foreign(id),
+            Usage::Inserted | Usage::Assigned => {
+                self.tables.root(id) != id || (slot.must_exist && self.is_foreign(id))
+            }
+            _ => false,
+        };
+        is_key.then_some(id)
+    }
+
+    /// Where each logged value goes. One that the set-up's own rows have stays.
+    fn targets(&mut self, root: ColumnId, mut domain: Domain) -> Result<BTreeMap<Value, Value>> {
+        domain.counts.remove(&Value::Null);
+        if !self.fill.tables.contains(&root.0) {
+            let logged = domain.counts.keys().cloned().collect();
+            let present = self.rows.having(&[root], &logged)?;
+            domain
+                .counts
+                .retain(|value, _| !present.contains_key(value));
+        }
+        let mut logged = Vec::from_iter(domain.counts);
+        logged.sort_by_key(|(_, count)| Reverse(*count));
+        let searched = Vec::from_iter(domain.searched);
+        let pool = self
+            .rows
+            .values(root, Order::Scattered(&searched), logged.len())?;
+        // With more values than rows, the rare ones share the rows of others, the coldest first.
+        let targets = pool.iter().chain(pool.iter().rev().cycle()).cloned();
+        Ok(logged
+            .into_iter()
+            .map(|(value, _)| value)
+            .zip(targets)
+            .collect())
+    }
+
+    /// Makes the conditions on each table, and the columns of each composite foreign key, agree on
+    /// one row.
+    fn agree(&mut self, step: &mut SqlStep) -> Result<()> {
+        let mut searches = BTreeMap::<_, Vec<(&mut Slot, ColumnId)>>::new();
+        for slot in step
+            .slots
+            .iter_mut()
+            .filter(|it| it.wrapper != Wrapper::Other)
+        {
+            let Some(id) = slot.column else {
+                continue;
+            };
+            if slot.usage == Usage::Inserted {
+                let mut keys = self.tables.all[id.0].foreign_keys.iter();
+                let name = &self.tables.column(id).name;
+                let key = keys.position(|it| it.columns.len() > 1 && it.columns.contains(name));
+                if let Some(&parent) = self.tables.parents.get(&id).filter(|_| key.is_some()) {
+                    searches
+                        .entry((key, 0, parent.0))
+                        .or_default()
+                        .push((slot, parent));
+                }
+            } else if self.is_foreign(id) && conditions::is_mapped(slot, id, self.tables) {
+                searches
+                    .entry((None, slot.source, id.0))
+                    .or_default()
+                    .push((slot, id));
+            }
+        }
+        let mut searches = searches.into_values();
+        searches.try_for_each(|slots| conditions::agree(slots, &mut self.rows))
+    }
+}

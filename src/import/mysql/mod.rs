@@ -1,0 +1,192 @@
+//! A suite from a slow log or a general log.
+//!
+//! `log` reads entries, `sessions` follows the connections, and `statement` gives the shapes. The
+//! commonest become `template`s, whose `step`s know the column of each value. With that, `repeat`
+//! rewrites the writes, `fill` plans the rows, and `mapping` moves the values onto those.
+
+mod conditions;
+mod fill;
+mod kind;
+mod literal;
+mod log;
+mod mapping;
+mod outline;
+mod privacy;
+mod repeat;
+mod rows;
+mod sessions;
+mod statement;
+mod step;
+mod tables;
+mod template;
+mod usage;
+
+use super::draft::Draft;
+use super::lines::Log;
+use super::options::Options;
+use super::replace::Replacer;
+use super::shapes::{Shapes, hash};
+use super::trial::Trial;
+use crate::base::cancel;
+use crate::base::error::Result;
+use crate::model::Store;
+use crate::stores::mysql::Admin;
+use fill::Fill;
+use log::{Format, Reader};
+use mapping::Mapping;
+use rows::Rows;
+use sessions::Sessions;
+use step::SqlStep;
+use tables::Tables;
+use template::Template;
+
+const NO_SETUP: &str = "Nothing makes the tables, so this suite cannot run yet and was not tried. \
+    Import again with --setup and your schema or migrations, which also fills the tables and makes \
+    the writes repeatable. Or give the group a `setup` with your data, and each inserted unique \
+    column an `after` value.";
+
+pub(super) fn is_log_line(line: &[u8]) -> bool {
+    Format::of(line).is_some()
+}
+
+/// With a set-up, it leaves the trial with a server that has the draft's rows.
+pub(super) fn draft(logs: Vec<Log>, options: &Options, trial: &mut Trial) -> Result<Draft> {
+    let mut draft = Draft::new(Store::Mysql);
+    // A fault in the set-up shows before a long log is read.
+    let made = match options.setup.is_empty() {
+        true => None,
+        false => {
+            let endpoint = trial.start(&draft)?.endpoint();
+            let current = endpoint.database.clone().unwrap_or_default();
+            Some(Tables::read(&mut Admin::connect(endpoint)?, current)?)
+        }
+    };
+    let sessions = read(logs, options.values)?;
+    describe(&sessions, &mut draft);
+    let main = || sessions.shapes.main_database().unwrap_or_default();
+    let mut tables = made.unwrap_or_else(|| Tables::unknown(main()));
+    let mut templates = templates(sessions.shapes, options.shapes, &tables, &mut draft);
+    privacy::replace(
+        &mut templates,
+        &tables,
+        &mut Replacer::new(options.anonymize),
+    );
+    match options.setup.is_empty() {
+        true => draft.notes.push(NO_SETUP.to_owned()),
+        false => fit(&mut templates, &mut tables, options, trial, &mut draft)?,
+    }
+    draft.adopt(templates.into_iter().map(Template::finish).collect());
+    Ok(draft)
+}
+
+fn read(logs: Vec<Log>, values: usize) -> Result<Sessions> {
+    cancel::abandonable(move || {
+        let mut sessions = Sessions::new(Shapes::new(values));
+        for log in logs {
+            let mut reader = Reader::new(log.head().find_map(Format::of).unwrap_or(Format::Slow));
+            log.read(|line| reader.line(line, &mut |event| sessions.take(event)))?;
+            reader.finish(&mut |event| sessions.take(event));
+        }
+        sessions.finish();
+        Ok(sessions)
+    })
+}
+
+fn describe(sessions: &Sessions, draft: &mut Draft) {
+    if 2 * sessions.executions < sessions.shapes.coverage.entries {
+        let why = "# The log shows these statements as text; \"prepared\" is the other way.";
+        draft.settings.push(format!("driver = \"text\" {why}"));
+    }
+    let usual = Store::Mysql.default_version();
+    if let Some(version) = sessions
+        .version
+        .as_ref()
+        .filter(|it| !it.starts_with(usual))
+    {
+        draft.notes.push(format!(
+            "The log is from version {version}, and a suite runs on MySQL {usual} unless a [mysql] \
+             table names another server."
+        ));
+    }
+    if let Some(seconds) = sessions.threshold() {
+        draft.notes.push(format!(
+            "The log's fastest entry took {seconds} s, so it seems to hold only slow statements \
+             and not the whole traffic; long_query_time = 0 logs all."
+        ));
+    }
+}
+
+fn templates(shapes: Shapes, most: usize, tables: &Tables, draft: &mut Draft) -> Vec<Template> {
+    let (shapes, coverage) = shapes.choose(most, |sample| {
+        let steps = sample
+            .iter()
+            .map(|it| Ok(SqlStep::of(it, tables)?.identity()));
+        steps.collect::<Result<Vec<_>, String>>().map(hash)
+    });
+    draft.coverage = coverage;
+    let (among, mut templates) = (shapes.len(), Vec::new());
+    for shape in shapes {
+        let entries = shape.entries;
+        match Template::of(shape, among, tables) {
+            Ok(template) => templates.push(template),
+            Err(reason) => draft.coverage.leave_out(&reason, entries),
+        }
+    }
+    templates
+}
+
+/// Fits the templates to the set-up's tables, and those to the templates.
+fn fit(
+    templates: &mut [Template],
+    tables: &mut Tables,
+    options: &Options,
+    trial: &mut Trial,
+    draft: &mut Draft,
+) -> Result<()> {
+    let undeclared = fill::undeclared(templates, tables);
+    tables.parents.extend(&undeclared);
+    let tables = &*tables;
+    (templates.iter_mut()).for_each(|template| repeat::make_repeatable(template, tables));
+
+    let mut fill = Fill::new(templates, tables, options.rows);
+    fill.suit(templates, tables, &Vec::from_iter(undeclared.into_keys()));
+    if let Err(error) = load(&fill, tables, trial, draft) {
+        cancel::check()?;
+        if !fill.has_rules() {
+            return Err(error);
+        }
+        draft.notes.push(format!(
+            "The columns are filled by their types alone: {error}"
+        ));
+        fill = Fill::new(templates, tables, options.rows);
+        load(&fill, tables, trial, draft)?;
+    }
+    let own = &fill::used(templates) - &fill.tables;
+    if !own.is_empty() && !options.anonymize {
+        let names = Vec::from_iter(own.iter().map(|at| tables.all[*at].name.as_str())).join(", ");
+        draft.notes.push(format!(
+            "The set-up has rows of its own in {names}, so reads of those keep their logged values."
+        ));
+    }
+
+    let admin = Admin::connect(trial.server()?.endpoint())?;
+    let mut mapping = Mapping {
+        rows: Rows { admin, tables },
+        tables,
+        fill: &fill,
+        is_replaced: options.anonymize,
+    };
+    mapping.apply(templates)?;
+    (templates.iter_mut()).for_each(|template| repeat::drop_colliding_samples(template, tables));
+    Ok(())
+}
+
+fn load(fill: &Fill, tables: &Tables, trial: &mut Trial, draft: &mut Draft) -> Result<()> {
+    draft.settings.retain(|line| !line.starts_with("fill."));
+    draft.settings.extend(fill.settings(tables));
+    if fill.tables.is_empty() {
+        return Ok(());
+    }
+    let advice = "filling the empty tables (another --setup can give one its rows)";
+    trial.start(draft).map(drop).map_err(|it| it.during(advice))
+}

@@ -1,0 +1,110 @@
+//! Asks the throwaway server for values that its rows have.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use mysql::Row;
+
+use super::literal::written;
+use super::tables::{ColumnId, Tables};
+use crate::base::error::Result;
+use crate::import::value::Value;
+use crate::stores::mysql::Admin;
+use crate::stores::mysql::fill::schema::ColumnType;
+use crate::stores::mysql::seed::quoted;
+
+/// The values in one `IN` list, and the most rows that it may fetch.
+const CHUNK: usize = 1000;
+const MOST_ROWS: usize = 20_000;
+
+pub(super) enum Order<'a> {
+    /// All over the table. Those come first that the most of these other columns have too.
+    Scattered(&'a [ColumnId]),
+    Lowest,
+    Highest,
+}
+
+pub(super) struct Rows<'a> {
+    pub admin: Admin,
+    pub tables: &'a Tables,
+}
+
+impl Rows<'_> {
+    /// Up to `count` different values of a column, the same ones for the same rows.
+    pub fn values(&mut self, id: ColumnId, order: Order, count: usize) -> Result<Vec<Value>> {
+        let (column, table) = self.names(id);
+        let order = match order {
+            Order::Lowest => "v".to_owned(),
+            Order::Highest => "v DESC".to_owned(),
+            Order::Scattered(others) => {
+                let is_in = others.iter().map(|other| {
+                    let (column, table) = self.names(*other);
+                    format!(" + (v IN (SELECT {column} FROM {table} WHERE {column} IS NOT NULL))")
+                });
+                format!("(v IS NULL){} DESC, CRC32(v), v", String::from_iter(is_in))
+            }
+        };
+        let rows = self.admin.rows::<Row>(format!(
+            "SELECT v FROM (SELECT DISTINCT {column} AS v FROM {table} WHERE {column} IS NOT NULL) \
+             AS found ORDER BY {order} LIMIT {count}"
+        ))?;
+        Ok(rows
+            .into_iter()
+            .flat_map(|row| self.convert(row, &[id]))
+            .collect())
+    }
+
+    /// One row for each of `keys` that the first of `columns` has, by that key. Rows without a
+    /// NULL are preferred.
+    pub fn having(
+        &mut self,
+        columns: &[ColumnId],
+        keys: &BTreeSet<Value>,
+    ) -> Result<BTreeMap<Value, Vec<Value>>> {
+        let names: Vec<_> = columns.iter().map(|id| self.names(*id).0).collect();
+        let ((first, table), all) = (self.names(columns[0]), names.join(", "));
+        let mut found = BTreeMap::new();
+        for chunk in Vec::from_iter(keys.iter().map(written)).chunks(CHUNK) {
+            let rows = self.admin.rows::<Row>(format!(
+                "SELECT DISTINCT {all} FROM {table} WHERE {first} IN ({}) ORDER BY {all} \
+                 LIMIT {MOST_ROWS}",
+                chunk.join(", ")
+            ))?;
+            for row in rows.into_iter().map(|row| self.convert(row, columns)) {
+                let known: &mut Vec<_> = found.entry(comparable(&row[0])).or_default();
+                if known.is_empty() || known.contains(&Value::Null) {
+                    *known = row;
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    fn names(&self, id: ColumnId) -> (String, String) {
+        let column = quoted(&self.tables.column(id).name);
+        (column, self.tables.all[id.0].qualified())
+    }
+
+    fn convert(&self, row: Row, columns: &[ColumnId]) -> Vec<Value> {
+        let convert = |(value, id): (mysql::Value, &ColumnId)| {
+            let mysql::Value::Bytes(bytes) = value else {
+                return Value::Null;
+            };
+            match &self.tables.column(*id).kind {
+                ColumnType::Integer { .. } | ColumnType::Decimal { .. } | ColumnType::Year => {
+                    Value::number(&String::from_utf8_lossy(&bytes))
+                }
+                _ => Value::string(bytes),
+            }
+        };
+        row.unwrap().into_iter().zip(columns).map(convert).collect()
+    }
+}
+
+/// The form in which values that a server takes for equal are equal.
+pub(super) fn comparable(value: &Value) -> Value {
+    match (value.int(), value) {
+        (Some(int), _) => Value::Int(int),
+        (None, Value::Bytes(bytes)) => Value::string(bytes.clone()),
+        _ => value.clone(),
+    }
+}

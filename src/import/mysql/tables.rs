@@ -1,0 +1,196 @@
+//! What the user's set-up made, and where the log's names are in that.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::kind::SYSTEM_DATABASES;
+use crate::base::error::Result;
+use crate::stores::mysql::Admin;
+use crate::stores::mysql::fill::schema::{Column, KeyPart, Schema, TableDefinition};
+use crate::stores::mysql::seed::quoted;
+use crate::stores::mysql::sql;
+
+const PROGRAMS: &str = "SELECT table_schema, table_name, view_definition \
+    FROM information_schema.views UNION ALL \
+    SELECT routine_schema, routine_name, routine_definition FROM information_schema.routines";
+
+const FIRST_COLUMNS: &str = "SELECT table_schema, table_name, column_name \
+    FROM information_schema.statistics WHERE seq_in_index = 1 AND column_name IS NOT NULL";
+
+/// A table's place among all, and a column's place in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct ColumnId(pub usize, pub usize);
+
+/// What a name in a statement stands for.
+#[derive(Clone)]
+pub(super) struct Object {
+    pub database: String,
+    name: String,
+    /// The table itself, or those that a view or a routine names.
+    pub tables: Vec<usize>,
+    pub is_table: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Tables {
+    /// The database that operations run in.
+    pub current: String,
+    pub all: Vec<TableDefinition>,
+    /// The tables without rows.
+    pub empty: BTreeSet<usize>,
+    /// The columns with which an index begins.
+    pub indexed: BTreeSet<ColumnId>,
+    /// The column that a column refers to, by a foreign key or as far as the traffic shows.
+    pub parents: BTreeMap<ColumnId, ColumnId>,
+    /// `None` without a set-up, when any name may exist.
+    objects: Option<Vec<Object>>,
+}
+
+impl Tables {
+    pub fn unknown(current: String) -> Self {
+        Self {
+            current,
+            ..Self::default()
+        }
+    }
+
+    pub fn read(admin: &mut Admin, current: String) -> Result<Self> {
+        let mut tables = Self::unknown(current);
+        let mut databases: Vec<String> = admin.rows("SHOW DATABASES")?;
+        databases.retain(|it| !SYSTEM_DATABASES.contains(&it.as_str()) && it != "twinbench_setup");
+        for database in &databases {
+            tables.all.extend(Schema::read(admin, database)?.tables);
+        }
+        let mut objects = Vec::new();
+        for (at, table) in tables.all.iter().enumerate() {
+            let any: Vec<u8> =
+                admin.rows(format!("SELECT 1 FROM {} LIMIT 1", table.qualified()))?;
+            tables.empty.extend(any.is_empty().then_some(at));
+            objects.push(Object {
+                database: table.database.clone(),
+                name: table.name.clone(),
+                tables: vec![at],
+                is_table: true,
+            });
+        }
+        let programs = admin.rows::<(String, String, Option<String>)>(PROGRAMS)?;
+        for (database, name, text) in programs.into_iter().filter(|it| databases.contains(&it.0)) {
+            objects.push(Object {
+                database,
+                name,
+                tables: tables.named_in(&text.unwrap_or_default()),
+                is_table: false,
+            });
+        }
+        for (database, table, column) in admin.rows::<(String, String, String)>(FIRST_COLUMNS)? {
+            let found = tables
+                .find(&database, &table)
+                .and_then(|it| tables.id(it, &column));
+            tables.indexed.extend(found);
+        }
+        tables.parents = tables.foreign_keys();
+        tables.objects = Some(objects);
+        Ok(tables)
+    }
+
+    fn named_in(&self, text: &str) -> Vec<usize> {
+        let names: BTreeSet<_> = sql::code(text).filter_map(|token| token.name()).collect();
+        let is_named = |at: &usize| names.contains(self.all[*at].name.as_bytes());
+        (0..self.all.len()).filter(is_named).collect()
+    }
+
+    fn foreign_keys(&self) -> BTreeMap<ColumnId, ColumnId> {
+        let mut parents = BTreeMap::new();
+        for (child, table) in self.all.iter().enumerate() {
+            for key in &table.foreign_keys {
+                let parent = self.find(&key.parent_database, &key.parent);
+                let pairs = key.columns.iter().zip(&key.parent_columns);
+                let ids = |(own, other): (&String, &String)| {
+                    self.id(child, own).zip(self.id(parent?, other))
+                };
+                parents.extend(pairs.filter_map(ids));
+            }
+        }
+        parents
+    }
+
+    /// Where `name` is, which was in `database` if that is not empty. The set-up may make its
+    /// tables in a database of another name.
+    pub fn locate(&self, database: &str, name: &str) -> Option<Object> {
+        let Some(objects) = &self.objects else {
+            let database = if database.is_empty() {
+                &self.current
+            } else {
+                database
+            };
+            return Some(Object {
+                database: database.to_owned(),
+                name: name.to_owned(),
+                tables: Vec::new(),
+                is_table: false,
+            });
+        };
+        let is_made = objects.iter().any(|it| it.database == database);
+        let named = objects
+            .iter()
+            .filter(|it| it.name.eq_ignore_ascii_case(name));
+        let possible = named.filter(|it| !is_made || it.database == database);
+        let best = possible.min_by_key(|it| (it.database != self.current, it.name != name));
+        best.cloned()
+    }
+
+    pub fn find(&self, database: &str, name: &str) -> Option<usize> {
+        (self.all.iter()).position(|it| it.database == database && it.name == name)
+    }
+
+    pub fn id(&self, table: usize, column: &str) -> Option<ColumnId> {
+        Some(ColumnId(table, self.all[table].position(column)?))
+    }
+
+    pub fn column(&self, id: ColumnId) -> &Column {
+        &self.all[id.0].columns[id.1]
+    }
+
+    /// The column at the end of its references.
+    pub fn root(&self, id: ColumnId) -> ColumnId {
+        let chain = std::iter::successors(Some(id), |id| self.parents.get(id).copied());
+        // References may go in a circle.
+        chain.take(16).last().unwrap_or(id)
+    }
+
+    /// The columns that decide each unique key of a table, also by way of an expression.
+    pub fn unique_keys(&self, table: usize) -> Vec<Vec<ColumnId>> {
+        let named_in = |text: &str| -> Vec<_> {
+            let names = sql::code(text).filter_map(|it| str::from_utf8(it.name()?).ok());
+            names.filter_map(|name| self.id(table, name)).collect()
+        };
+        let columns = |part: &KeyPart| match part {
+            KeyPart::Expression(text) => named_in(text),
+            KeyPart::Column { name, .. } => {
+                let id = self.id(table, name);
+                let generated = id.and_then(|id| self.column(id).generated.as_deref());
+                generated.map_or(Vec::from_iter(id), named_in)
+            }
+        };
+        let keys = self.all[table].unique_keys.iter();
+        keys.map(|key| key.parts.iter().flat_map(columns).collect())
+            .collect()
+    }
+
+    pub fn is_in_unique_key(&self, id: ColumnId) -> bool {
+        self.unique_keys(id.0).iter().any(|key| key.contains(&id))
+    }
+
+    /// Whether a foreign key refers to the table.
+    pub fn has_children(&self, table: usize) -> bool {
+        let mut keys = self.all.iter().flat_map(|it| &it.foreign_keys);
+        keys.any(|key| self.find(&key.parent_database, &key.parent) == Some(table))
+    }
+
+    /// A table as an operation names it.
+    pub fn reference(&self, table: usize) -> String {
+        match &self.all[table] {
+            table if table.database == self.current => quoted(&table.name),
+            table => table.qualified(),
+        }
+    }
+}

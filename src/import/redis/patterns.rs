@@ -1,0 +1,125 @@
+//! Groups keys by pattern, so that `user:7:cart` and `user:9:cart` are both `user:*:cart`.
+
+use std::collections::HashMap;
+
+use crate::import::replace::is_secret_name;
+
+/// With more different words than this in one place of a pattern, those are data, as the names in
+/// `user:ada` and `user:bob` are. There may be more at its beginning.
+const MOST_WORDS: usize = 20;
+const MOST_FIRST_WORDS: usize = 200;
+
+/// The most places that are remembered, the longest word, and the most parts in a pattern.
+const MOST_PLACES: usize = 5_000;
+const LONGEST_WORD: usize = 32;
+const MOST_PARTS: usize = 12;
+
+const SEPARATORS: &[u8] = b":/|{}#=";
+/// These separate only in a key that has none of the others.
+const WEAK_SEPARATORS: &[u8] = b"_-.";
+
+/// The words that were seen after one beginning of a pattern.
+#[derive(Default)]
+struct Place {
+    words: Vec<Vec<u8>>,
+    is_data: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Patterns(HashMap<Vec<u8>, Place>);
+
+/// A key's parts, each with the separator after it, which is empty at the end.
+pub(super) fn parts(key: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
+    let is_strong = key.iter().any(|byte| SEPARATORS.contains(byte));
+    let separators = if is_strong {
+        SEPARATORS
+    } else {
+        WEAK_SEPARATORS
+    };
+    let parts = key.split_inclusive(|byte| separators.contains(byte));
+    parts.map(move |part| {
+        let is_ended = part.last().is_some_and(|byte| separators.contains(byte));
+        part.split_at(part.len() - usize::from(is_ended))
+    })
+}
+
+impl Patterns {
+    /// The pattern of `key` by what has been seen so far, which now includes it.
+    pub fn of(&mut self, key: &[u8]) -> String {
+        let mut pattern = Vec::with_capacity(32);
+        for (part, separator) in parts(key).take(MOST_PARTS) {
+            if part.is_empty() || self.is_word(&pattern, part) {
+                pattern.extend_from_slice(part);
+            } else {
+                // However many parts an id has, it is one star.
+                pattern.truncate(last_star(&pattern).unwrap_or(pattern.len()));
+                pattern.push(b'*');
+            }
+            // In binary data, what looks like a separator is none.
+            if str::from_utf8(part).is_err() || part.iter().any(u8::is_ascii_control) {
+                break;
+            }
+            pattern.extend_from_slice(separator);
+        }
+        pattern.truncate(last_star(&pattern).map_or(pattern.len(), |at| at + 1));
+        String::from_utf8_lossy(&pattern).into_owned()
+    }
+
+    fn is_word(&mut self, before: &[u8], part: &[u8]) -> bool {
+        let is_version = matches!(part, [b'v', b'0'..=b'9']);
+        let is_name = |byte: &u8| byte.is_ascii_alphabetic() || WEAK_SEPARATORS.contains(byte);
+        if !is_version && (part.len() > LONGEST_WORD || !part.iter().all(is_name)) {
+            return false;
+        }
+        if !self.0.contains_key(before) && self.0.len() < MOST_PLACES {
+            let last = parts(before).last();
+            let is_data = last.is_some_and(|(word, _)| is_secret_name(word));
+            let words = Vec::new();
+            self.0.insert(before.to_vec(), Place { words, is_data });
+        }
+        let Some(place) = self.0.get_mut(before).filter(|place| !place.is_data) else {
+            return false;
+        };
+        if place.words.iter().any(|word| word == part) {
+            return true;
+        }
+        if before.is_empty() && place.words.len() == MOST_FIRST_WORDS {
+            return false;
+        }
+        place.words.push(part.to_vec());
+        place.is_data = !before.is_empty() && place.words.len() > MOST_WORDS;
+        !place.is_data
+    }
+}
+
+/// The place of a star that only separators follow.
+fn last_star(pattern: &[u8]) -> Option<usize> {
+    let is_separator = |byte| SEPARATORS.contains(byte) || WEAK_SEPARATORS.contains(byte);
+    let last = pattern.iter().rposition(|byte| !is_separator(byte));
+    last.filter(|at| pattern[*at] == b'*')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_and_words_that_keep_changing_become_stars() {
+        let mut patterns = Patterns::default();
+        for (key, wanted) in [
+            ("user:7:cart", "user:*:cart"),
+            ("user:7:2024:1:cart", "user:*:cart"),
+            ("api:v2:rate_limit:10.0.0.1", "api:v2:rate_limit:*"),
+            ("{shop}:session:9f2c-11", "{shop}:session:*"),
+            ("page_views_2024-01-02", "page_views_*"),
+            ("reset_token:abcdef", "reset_token:*"),
+            ("blob:\u{1}:a", "blob:*"),
+            ("page:a1/b2==", "page:*"),
+            ("name:ada", "name:ada"),
+        ] {
+            assert_eq!(patterns.of(key.as_bytes()), wanted);
+        }
+        (b'a'..=b'z').for_each(|letter| drop(patterns.of(&[b"name:", &[letter][..]].concat())));
+        assert_eq!(patterns.of(b"name:ada"), "name:*");
+    }
+}

@@ -1,0 +1,303 @@
+//! Counts a log's shapes and keeps a uniform sample of each, in bounded memory.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+
+use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
+
+use super::coverage::Coverage;
+use crate::load::Rng;
+
+/// Past this many shapes, the rarer half is forgotten.
+const MOST_SHAPES: usize = 20_000;
+
+/// The bytes of all samples, and the most and the least that one shape's may be limited to.
+const BUDGET: usize = 48 << 20;
+const LARGEST_SHARE: usize = 8 << 20;
+const SMALLEST_SHARE: usize = 64 << 10;
+
+/// The values that the chosen shapes may have between them, each of which takes memory.
+const MOST_VALUES: usize = 400_000;
+
+const FORGOTTEN: &str = "in rare shapes that were forgotten to keep within memory";
+
+/// One statement or command, as the log has it.
+#[derive(Clone, Debug)]
+pub(super) struct Logged {
+    /// Empty if the log does not say.
+    pub database: Box<str>,
+    pub text: Box<[u8]>,
+}
+
+impl Logged {
+    pub fn new(database: &str, text: &[u8]) -> Self {
+        let (database, text) = (database.into(), text.into());
+        Self { database, text }
+    }
+
+    /// The memory that it takes, with the allocator's share.
+    pub fn size(&self) -> usize {
+        self.database.len() + self.text.len() + 128
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Framing {
+    Alone,
+    Committed,
+    RolledBack,
+}
+
+/// The statements or transactions that differ only in their values.
+#[derive(Debug)]
+pub(super) struct Shape {
+    pub framing: Framing,
+    /// How often it ran, and how many entries of the log that was.
+    pub count: u64,
+    pub entries: u64,
+    /// The steps of some of those runs; never empty.
+    pub samples: Vec<Vec<Logged>>,
+    capacity: usize,
+    bytes: usize,
+}
+
+fn size(sample: &[Logged]) -> usize {
+    sample.iter().map(Logged::size).sum()
+}
+
+pub(super) fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+}
+
+impl Shape {
+    /// Dropping at random leaves the sample uniform.
+    fn shrink(&mut self, bytes: usize, rng: &mut Rng) {
+        while self.bytes > bytes && self.samples.len() > 1 {
+            let at = rng.random_range(0..self.samples.len());
+            self.bytes -= size(&self.samples.swap_remove(at));
+            self.capacity = self.samples.len();
+        }
+        if self.samples.capacity() > 4 * self.samples.len() {
+            self.samples.shrink_to_fit();
+        }
+    }
+}
+
+pub(super) struct Shapes {
+    /// By the hash of their steps' shapes, each with the number of shapes that came before it.
+    shapes: BTreeMap<u64, (u64, Shape)>,
+    found: u64,
+    capacity: usize,
+    bytes: usize,
+    share: usize,
+    rng: Rng,
+    pub coverage: Coverage,
+}
+
+impl Shapes {
+    /// It keeps up to `capacity` samples of a shape.
+    pub fn new(capacity: usize) -> Self {
+        Self {
+            shapes: BTreeMap::new(),
+            found: 0,
+            capacity,
+            bytes: 0,
+            share: LARGEST_SHARE,
+            rng: Rng::seed_from_u64(0),
+            coverage: Coverage::default(),
+        }
+    }
+
+    /// Counts one run of the shape whose steps have these `keys`.
+    pub fn add(
+        &mut self,
+        keys: &[u64],
+        framing: Framing,
+        entries: u64,
+        sample: impl FnOnce() -> Vec<Logged>,
+    ) {
+        let (_, shape) = self.shapes.entry(hash((keys, framing))).or_insert_with(|| {
+            self.found += 1;
+            let shape = Shape {
+                framing,
+                count: 0,
+                entries: 0,
+                samples: Vec::new(),
+                capacity: self.capacity,
+                bytes: 0,
+            };
+            (self.found, shape)
+        });
+        shape.count += 1;
+        shape.entries += entries;
+        let before = shape.bytes;
+        if shape.samples.len() == shape.capacity {
+            let at = self.rng.random_range(0..shape.count) as usize;
+            if at >= shape.capacity {
+                return;
+            }
+            shape.bytes -= size(&shape.samples.swap_remove(at));
+        }
+        let sample = sample();
+        shape.bytes += size(&sample);
+        shape.samples.push(sample);
+        shape.shrink(self.share, &mut self.rng);
+        self.bytes = self.bytes + shape.bytes - before;
+        while self.bytes > BUDGET || self.shapes.len() > MOST_SHAPES {
+            self.make_room();
+        }
+    }
+
+    /// Whether a statement or command with this key has run by itself.
+    pub fn has(&self, key: u64) -> bool {
+        self.shapes
+            .contains_key(&hash((&[key][..], Framing::Alone)))
+    }
+
+    fn make_room(&mut self) {
+        if self.bytes > BUDGET && self.share > SMALLEST_SHARE {
+            self.share = self.share * 3 / 4;
+            for (_, shape) in self.shapes.values_mut() {
+                shape.shrink(self.share, &mut self.rng);
+            }
+        } else {
+            let rank = |(key, (found, shape)): (&u64, &(u64, Shape))| (shape.count, *found, *key);
+            let mut ranks: Vec<_> = self.shapes.iter().map(rank).collect();
+            ranks.sort_unstable();
+            for (.., key) in &ranks[..ranks.len().div_ceil(2)] {
+                let entries = self.shapes.remove(key).map_or(0, |(_, it)| it.entries);
+                self.coverage.leave_out(FORGOTTEN, entries);
+            }
+        }
+        self.bytes = self.iter().map(|shape| shape.bytes).sum();
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Shape> {
+        self.shapes.values().map(|(_, shape)| shape)
+    }
+
+    /// The database of the most entries, among those that have one.
+    pub fn main_database(&self) -> Option<String> {
+        let mut counts = BTreeMap::<&str, u64>::new();
+        for shape in self.iter() {
+            *counts.entry(&shape.samples[0][0].database).or_default() += shape.entries;
+        }
+        counts.remove("");
+        let most = counts.into_iter().rev().max_by_key(|(_, count)| *count);
+        most.map(|(name, _)| name.to_owned())
+    }
+
+    /// The `most` commonest shapes, the commonest first, with their samples in random order.
+    ///
+    /// `identify` sees a sample of each with all that is known by the end of the log. Shapes to
+    /// which it gives one key become one, and its error is the reason to leave a shape out.
+    pub fn choose(
+        mut self,
+        most: usize,
+        mut identify: impl FnMut(&[Logged]) -> Result<u64, String>,
+    ) -> (Vec<Shape>, Coverage) {
+        let mut found: Vec<_> = self.shapes.into_values().collect();
+        found.sort_by_key(|(found, _)| *found);
+        let (mut places, mut groups) = (BTreeMap::new(), Vec::<Vec<Shape>>::new());
+        for (_, shape) in found {
+            match identify(&shape.samples[0]) {
+                Ok(key) => {
+                    let place = places.entry(hash((key, shape.framing)));
+                    let place = *place.or_insert(groups.len());
+                    groups.resize_with(groups.len().max(place + 1), Vec::new);
+                    groups[place].push(shape);
+                }
+                Err(reason) => self.coverage.leave_out(&reason, shape.entries),
+            }
+        }
+        let merged = |group| merge(group, self.capacity, &mut self.rng);
+        let mut shapes: Vec<_> = groups.into_iter().filter_map(merged).collect();
+        shapes.sort_by_key(|shape| Reverse(shape.entries));
+        let rare = shapes.split_off(most.min(shapes.len()));
+        let reason = format!("in {} rarer shape(s); --shapes takes more", rare.len());
+        (self.coverage).leave_out(&reason, rare.iter().map(|it| it.entries).sum());
+        (shapes, self.coverage)
+    }
+}
+
+/// Each part is sampled at the rate of the most thinly sampled one, so the whole is uniform.
+fn merge(mut parts: Vec<Shape>, capacity: usize, rng: &mut Rng) -> Option<Shape> {
+    let rates = parts
+        .iter()
+        .map(|it| it.samples.len() as f64 / it.count as f64);
+    let rate = rates.fold(1.0, f64::min);
+    for part in &mut parts {
+        part.samples.shuffle(rng);
+        let share = rate * part.count as f64 + rng.random::<f64>();
+        part.samples.truncate(share as usize);
+    }
+    let mut whole = parts.into_iter().reduce(|mut whole, part| {
+        whole.count += part.count;
+        whole.entries += part.entries;
+        whole.samples.extend(part.samples);
+        whole
+    })?;
+    whole.samples.shuffle(rng);
+    whole.samples.truncate(capacity);
+    Some(whole)
+}
+
+/// Parses as many of `samples` as fit the share of memory of one among `shapes`, and at least one.
+/// `parse` also says how many values it found.
+pub(super) fn parse_samples<T>(
+    samples: Vec<Vec<Logged>>,
+    shapes: usize,
+    mut parse: impl FnMut(&[Logged]) -> Option<(T, usize)>,
+) -> Vec<T> {
+    let (mut parsed, mut values) = (Vec::new(), 0);
+    for (sample, count) in samples.into_iter().filter_map(|sample| parse(&sample)) {
+        parsed.push(sample);
+        values += count;
+        if values > MOST_VALUES / shapes {
+            break;
+        }
+    }
+    parsed
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn add(shapes: &mut Shapes, key: u64, text: &[u8]) {
+        shapes.add(&[key], Framing::Alone, 1, || vec![Logged::new("", text)]);
+    }
+
+    #[test]
+    fn a_sample_has_the_skew_of_the_whole_log_also_after_merging() {
+        let mut shapes = Shapes::new(1000);
+        // The hot value comes only late, and under another key.
+        (0..70_000).for_each(|n| add(&mut shapes, 1, if n < 60_000 { b"a" } else { b"b" }));
+        (0..30_000).for_each(|_| add(&mut shapes, 2, b"c"));
+        let (chosen, _) = shapes.choose(5, |_| Ok(0));
+        assert_eq!((chosen.len(), chosen[0].count), (1, 100_000));
+        for (value, wanted) in [(b"a", 600), (b"b", 100), (b"c", 300)] {
+            let has = chosen[0].samples.iter().filter(|it| *it[0].text == *value);
+            assert!(has.count().abs_diff(wanted) < 50);
+        }
+    }
+
+    #[test]
+    fn endless_shapes_stay_within_memory_and_every_entry_is_accounted_for() {
+        let mut shapes = Shapes::new(1000);
+        for n in 0..45_000 {
+            add(&mut shapes, 10 + n, &[b'x'; 3000]);
+            if n >= 40_000 {
+                add(&mut shapes, 1, b"late");
+            }
+            assert!(shapes.bytes <= BUDGET && shapes.shapes.len() <= MOST_SHAPES);
+        }
+        let mut keys = 0..;
+        let (chosen, coverage) = shapes.choose(1, |_| Ok(keys.next().unwrap()));
+        assert_eq!(chosen[0].count, 5000);
+        assert!(coverage.left_out[FORGOTTEN] > 0);
+        assert_eq!(coverage.left_out.values().sum::<u64>(), 45_000);
+    }
+}

@@ -1,0 +1,76 @@
+//! A transaction that has begun in the log and not yet ended.
+
+use super::shapes::{Framing, Logged, Shapes};
+
+/// The most steps and bytes of a transaction that becomes one operation.
+const MOST_STEPS: usize = 100;
+const MOST_BYTES: usize = 1 << 20;
+
+const TOO_LARGE: &str =
+    "the beginnings and ends of transactions of over 100 steps or 1 MiB, whose steps count singly";
+
+#[derive(Default)]
+pub(super) struct Transaction {
+    keys: Vec<u64>,
+    steps: Vec<Logged>,
+    bytes: usize,
+    /// The entries of the log that began it: one, or none if it began by itself.
+    opening: u64,
+    /// Whether it grew too large, so that its steps count as if each had run alone.
+    is_split: bool,
+}
+
+impl Transaction {
+    /// The bytes of all transactions that are open at once.
+    pub const OPEN_BUDGET: usize = 24 << 20;
+
+    pub const EMPTY: &str = "the beginnings and ends of transactions with nothing to import";
+
+    pub fn begun_by(opening: u64) -> Self {
+        Self {
+            opening,
+            ..Self::default()
+        }
+    }
+
+    pub fn entries(&self) -> u64 {
+        self.opening + self.steps.len() as u64
+    }
+
+    /// The memory that it takes.
+    pub fn size(&self) -> usize {
+        self.bytes + 256
+    }
+
+    pub fn push(&mut self, key: u64, step: Logged, shapes: &mut Shapes) {
+        self.bytes += step.size();
+        self.keys.push(key);
+        self.steps.push(step);
+        self.is_split |= self.steps.len() > MOST_STEPS || self.bytes > MOST_BYTES;
+        if self.is_split {
+            self.count_singly(shapes);
+        }
+    }
+
+    /// Counts its steps so far as if each had run alone.
+    pub fn count_singly(&mut self, shapes: &mut Shapes) {
+        let (keys, steps) = (
+            std::mem::take(&mut self.keys),
+            std::mem::take(&mut self.steps),
+        );
+        for (key, step) in keys.into_iter().zip(steps) {
+            shapes.add(&[key], Framing::Alone, 1, || vec![step]);
+        }
+        self.bytes = 0;
+    }
+
+    /// `closing` is the number of entries that ended it.
+    pub fn end(self, framing: Framing, closing: u64, shapes: &mut Shapes) {
+        let entries = self.entries() + closing;
+        match self.steps.is_empty() {
+            true if self.is_split => shapes.coverage.leave_out(TOO_LARGE, entries),
+            true => shapes.coverage.leave_out(Self::EMPTY, entries),
+            false => shapes.add(&self.keys, framing, entries, || self.steps),
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! Odd logs, and the files that an import may and may not write. No server is started.
+
+use std::fs::{self, File};
+
+use super::{Imported, import};
+use crate::support::{Sandbox, run};
+
+/// A general log of statements, each with its connection.
+pub fn general<T: AsRef<str>>(entries: impl IntoIterator<Item = (u32, T)>) -> String {
+    let line = |(id, sql): (u32, T)| {
+        format!(
+            "2024-01-01T10:00:00.000001+01:00\t{id:>5} Query\t{}\n",
+            sql.as_ref()
+        )
+    };
+    entries.into_iter().map(line).collect()
+}
+
+fn slow(sql: &str) -> String {
+    format!(
+        "# Time: 2024-01-01T10:00:00.000001Z\n# User@Host: app[app] @ web []  Id:     7\n\
+         # Query_time: 2.5  Lock_time: 0.0 Rows_sent: 1  Rows_examined: 1\n\
+         SET timestamp=1704103200;\n{sql};\n"
+    )
+}
+
+fn import_text(log: impl AsRef<[u8]>, flags: &str) -> Imported {
+    let sandbox = Sandbox::new();
+    sandbox.write("log", log);
+    import(&sandbox, format!("log {flags}").trim_end(), ".")
+}
+
+#[test]
+fn a_log_that_is_cut_off_anywhere_loses_only_that_entry() {
+    let (whole, last) = (
+        "SELECT a FROM t WHERE id = 1",
+        "DELETE FROM t\nWHERE b = 'x;\ny'",
+    );
+    let formats = [
+        (slow(whole), slow(last)),
+        (general([(1, whole)]), general([(1, last)])),
+    ];
+    for (entry, last) in formats {
+        let ends = [" FROM t", "'x;", "'x;\n", "b = "].map(|it| last.find(it).unwrap() + it.len());
+        for end in ends {
+            let log = [&entry[entry.len() - 10..], &entry, &entry, &last[..end]].concat();
+            let imported = import_text(&log, "");
+            assert_eq!(imported.weights(), [("select_t_by_id", 2)].into(), "{log}");
+            assert_eq!(imported.left_out("cut off"), 2, "{log}");
+            assert!(imported.ran.stdout.contains("covers 50.0% of the traffic"));
+        }
+    }
+}
+
+#[test]
+fn a_log_gives_the_same_suite_however_it_was_saved_or_handed_over() {
+    let sandbox = Sandbox::new();
+    let entries = [1, 2, 3].map(|n| slow(&format!("SELECT a\nFROM t WHERE b = 'é${{key}}{n}'")));
+    let log = entries.concat();
+    let utf16: Vec<u8> = format!("\u{feff}{log}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    sandbox.write("plain", &log);
+    sandbox.write(
+        "windows",
+        format!("\u{feff}{}", log.replace('\n', "\r\n").trim_end()),
+    );
+    sandbox.write("utf16", utf16);
+    sandbox.write("first", &entries[0]);
+    sandbox.write("empty", "");
+    sandbox.write("rest", entries[1..].concat());
+    let plain = import(&sandbox, "plain", "out");
+    assert!(
+        plain
+            .values("select_t_by_b", "b")
+            .contains(&"é${key}2".into())
+    );
+    assert!(plain.ran.stderr.contains("long_query_time = 0"));
+    sandbox
+        .run(&["list", "--suite", "out/twinbench.toml"])
+        .exits(0);
+    for logs in ["windows", "utf16", "first empty rest"] {
+        assert_eq!(
+            import(&sandbox, &format!("{logs} --force"), "out").files,
+            plain.files,
+            "{logs}"
+        );
+    }
+    let mut piped = sandbox.twinbench();
+    piped.args(["import", "-", "--to", "piped"]);
+    piped.stdin(File::open(sandbox.path().join("plain")).unwrap());
+    assert_eq!(
+        Imported::read(run(&mut piped), &sandbox.path().join("piped")).files,
+        plain.files
+    );
+}
+
+#[test]
+fn transactions_are_found_also_where_the_log_lacks_their_beginning_or_their_end() {
+    let (read, write) = ("SELECT a FROM t", "UPDATE t SET a = 1");
+    // The first connection turned autocommit off before the log began.
+    let mut log = [(1, read), (1, write), (1, "COMMIT")].repeat(5);
+    log.extend([
+        (2, "START TRANSACTION"),
+        (3, "BEGIN"),
+        (2, write),
+        (3, read),
+    ]);
+    log.extend(
+        [(4, "BEGIN")]
+            .into_iter()
+            .chain([(4, read); 150])
+            .chain([(4, "COMMIT")]),
+    );
+    log.push((5, "BEGIN; DELETE FROM t; SAVEPOINT s1; COMMIT"));
+    let imported = import_text(general(log), "");
+    let wanted = [
+        ("select_t", 153),
+        ("tx_update_t", 3),
+        ("update_t", 2),
+        ("tx_delete_t", 1),
+    ];
+    assert_eq!(imported.weights(), wanted.into());
+    assert_eq!(imported.left_out("does not end in the log"), 3);
+    assert_eq!(imported.left_out("over 100 steps"), 2);
+}
+
+#[test]
+fn no_password_and_no_administrative_statement_is_carried_over() {
+    let refused = [
+        "CREATE USER a IDENTIFIED BY 'hunter01'",
+        "SET PASSWORD = 'hunter02'",
+        "CHANGE MASTER TO MASTER_PASSWORD = 'hunter03'",
+        "/*!80000 ALTER USER a IDENTIFIED BY 'hunter04' */",
+        "UPDATE mysql.user SET x = 'hunter05'",
+        "SELECT a INTO OUTFILE 'hunter06' FROM t",
+        "CREATE PROCEDURE p() BEGIN SELECT 1; DELETE FROM hunter07; END",
+        "hunter08",
+    ];
+    let replaced = [
+        "SELECT a FROM u WHERE `Password` = SHA2(CONCAT(salt, 'hunter09'), 256) -- hunter10",
+        "SELECT a FROM u WHERE (name, passwd) IN (('ada', 'hunter11'))",
+        "INSERT INTO u VALUES (1, 'hunter12')",
+        "INSERT INTO u SET api_key = 'hunter13', pin_secret = 87654321",
+        "UPDATE settings SET v = 'hunter14' WHERE k = 'smtp.password'",
+        r#"UPDATE u SET doc = '{"auth": {"token": "hunter15"}}'"#,
+        "UPDATE v SET doc = JSON_SET(doc, '$.secret', 'hunter16')",
+        "UPDATE w SET password = CASE id WHEN 1 THEN 'hunter17' END",
+        "SELECT AES_DECRYPT(card, 'hunter18') FROM cards",
+        "CALL check_login('ada', 'hunter19')",
+        "INSERT INTO audit (what) VALUES ('hunter13')",
+    ];
+    let imported = import_text(
+        general(refused.iter().chain(&replaced).map(|it| (1, it))),
+        "",
+    );
+    assert_eq!(imported.weights().len(), replaced.len());
+    assert_eq!(imported.left_out("%"), refused.len() as u64);
+    assert!(
+        !imported.reveals("hunter") && !imported.reveals("87654321"),
+        "{:?}",
+        imported.files
+    );
+}
+
+#[test]
+fn the_limits_on_shapes_values_and_length_are_reported() {
+    let common = (0..500).map(|n| format!("SELECT a FROM t WHERE id = {n}"));
+    let rare = (0..5).map(|n| format!("SELECT a FROM rare{n}"));
+    let long = format!("SELECT '{}'", "x".repeat(3 << 20));
+    let log = general(common.chain(rare).chain([long]).map(|it| (1, it)));
+    let imported = import_text(log, "--shapes 2 --values 30");
+    assert_eq!(
+        imported.weights(),
+        [("select_t_by_id", 500), ("select_rare0", 1)].into()
+    );
+    assert_eq!(imported.values("select_t_by_id", "id").len(), 30);
+    assert_eq!(
+        (
+            imported.left_out("4 rarer shape"),
+            imported.left_out("1 MiB")
+        ),
+        (4, 1)
+    );
+}
+
+#[test]
+fn bad_input_is_refused_with_its_cause_and_nothing_is_written_or_replaced() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "good",
+        general([1, 2].map(|n| (1, format!("SELECT a FROM t WHERE b = {n}")))),
+    );
+    sandbox.write("idle", general([(1, "SHOW TABLES")]));
+    sandbox.write("monitor", "1.5 [0 lua] \"GET\" \"a\"\n");
+    sandbox.write("prose", "hunter2\n");
+    sandbox.write("empty", "\n");
+    sandbox.write("packed", b"\x1f\x8b\x08");
+    let kept = ["suite/twinbench.toml", "values/values/select_t_by_b.jsonl"];
+    let kept = kept.map(|name| sandbox.write(name, "mine"));
+    for (args, cause) in [
+        ("absent --to new", "cannot read absent"),
+        (". --to new", "cannot read ."),
+        ("prose --to new", "prose has no entry"),
+        ("empty --to new", "is empty"),
+        ("packed --to new", "zcat"),
+        ("good monitor --to new", "different stores"),
+        ("idle --to new", "SHOW, EXPLAIN"),
+        ("good --setup absent.sql --to new", "absent.sql"),
+        ("good --shapes 0 --to new", "expected 1 to 500"),
+        ("good --to good", "cannot be written"),
+        ("good --to suite", "--force"),
+        ("good --to values", "--force"),
+    ] {
+        let ran = run(sandbox.twinbench().arg("import").args(args.split(' '))).exits(2);
+        assert!(
+            ran.stderr.contains(cause) && !ran.stderr.contains("hunter2"),
+            "{ran:?}"
+        );
+    }
+    assert!(!sandbox.path().join("new").exists());
+    for path in kept {
+        assert_eq!(fs::read_to_string(&path).unwrap(), "mine");
+        assert_eq!(path.parent().unwrap().read_dir().unwrap().count(), 1);
+    }
+    assert!(!sandbox.path().join("values/twinbench.toml").exists());
+}
