@@ -21,17 +21,19 @@ impl Dispatcher<'_> {
     }
 
     /// Tallies a finished batch that was written at `sent`, and gives its client the next one.
-    /// `members` has each operation's index in the mix, and may be empty outside a mix.
+    /// `members` has each operation's index in the mix, and may be empty outside a mix. `client`
+    /// counts from 0 in each thread.
     #[inline]
     pub fn next(
         &mut self,
+        client: usize,
         done: Ticket,
         sent: Instant,
         outcome: Outcome,
         members: &[usize],
     ) -> Option<Ticket> {
         let now = self.add(outcome, |tally, now| {
-            tally.record(done.size, now - done.due.unwrap_or(sent), members)
+            tally.record(client, done.size, now - done.due.unwrap_or(sent), members)
         });
         self.schedule.issue(Some(done), now)
     }

@@ -52,7 +52,7 @@ impl<C: Client> Driver for Blocking<C> {
             }
             let sent = Instant::now();
             let outcome = self.0.execute(ticket.size)?;
-            next = dispatcher.next(ticket, sent, outcome, self.0.members());
+            next = dispatcher.next(0, ticket, sent, outcome, self.0.members());
         }
         if let Some(outcome) = self.0.flush()? {
             dispatcher.add_work(outcome);

@@ -45,14 +45,41 @@ pub(crate) struct Tally {
     pub latencies: Latencies,
     /// The same for each member of a mix; members at the end that never ran are left out.
     pub members: Vec<Latencies>,
+    /// In one thread's tally, each of its clients' share. Merging leaves it out.
+    #[serde(skip)]
+    pub(super) clients: Vec<Share>,
+}
+
+/// A client's operations, and the sum of their latencies in nanoseconds.
+pub(crate) type Share = (u64, f64);
+
+pub(super) fn add_shares(own: &mut Vec<Share>, other: &[Share]) {
+    own.resize(own.len().max(other.len()), (0, 0.0));
+    for (own, other) in own.iter_mut().zip(other) {
+        *own = (own.0 + other.0, own.1 + other.1);
+    }
 }
 
 impl Tally {
     #[inline]
-    pub(super) fn record(&mut self, size: u32, latency: Duration, members: &[usize]) {
+    pub(super) fn record(
+        &mut self,
+        client: usize,
+        size: u32,
+        latency: Duration,
+        members: &[usize],
+    ) {
         let nanos = latency.as_nanos() as u64;
         self.operations += u64::from(size);
         self.latencies.record(nanos, size.into());
+        if self.clients.len() <= client {
+            self.clients.resize(client + 1, (0, 0.0));
+        }
+        let share = &mut self.clients[client];
+        *share = (
+            share.0 + u64::from(size),
+            share.1 + nanos as f64 * f64::from(size),
+        );
         for &member in members {
             self.member(member).record(nanos, 1);
         }
@@ -79,8 +106,8 @@ impl Tally {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Sample {
     pub tally: Tally,
-    /// Each thread's operations and the sum of their latencies in nanoseconds.
-    pub threads: Vec<(u64, f64)>,
+    /// For each thread, its clients' shares; those at the end that did nothing are left out.
+    pub threads: Vec<Vec<Share>>,
     pub elapsed: Duration,
     pub client_cpu: Duration,
 }
@@ -89,9 +116,9 @@ impl Sample {
     pub fn merge(&mut self, other: &Self) {
         self.tally.merge(&other.tally);
         self.threads
-            .resize(self.threads.len().max(other.threads.len()), (0, 0.0));
+            .resize(self.threads.len().max(other.threads.len()), Vec::new());
         for (own, other) in self.threads.iter_mut().zip(&other.threads) {
-            *own = (own.0 + other.0, own.1 + other.1);
+            add_shares(own, other);
         }
         self.elapsed += other.elapsed;
         self.client_cpu += other.client_cpu;

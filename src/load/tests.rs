@@ -44,7 +44,12 @@ fn an_exact_count_ends_with_a_partial_batch() {
 fn every_client_gets_its_rounds_however_short_the_slice() {
     let mut workload = workload((9, 2, None), NoFixture, |_| Ok(()));
     let sample = workload.run(Stop::at_least(Duration::ZERO)).unwrap();
-    let shares: Vec<_> = sample.threads.iter().map(|share| share.0).collect();
+    let shares: Vec<_> = sample
+        .threads
+        .iter()
+        .flatten()
+        .map(|share| share.0)
+        .collect();
     assert_eq!(shares, [2 * u64::from(MIN_ROUNDS); 9]);
 }
 
@@ -130,8 +135,8 @@ fn tallies_that_travelled_as_json_merge_to_the_tally_of_all() {
         let mut part = Tally::default();
         for step in 1..=batches {
             let latency = Duration::from_nanos(step * step * 7);
-            part.record(2, latency, &[member, 0]);
-            all.record(2, latency, &[member, 0]);
+            part.record(0, 2, latency, &[member, 0]);
+            all.record(0, 2, latency, &[member, 0]);
         }
         merged.merge(&serde_json::from_str(&serde_json::to_string(&part).unwrap()).unwrap());
     }

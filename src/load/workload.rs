@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::schedule::Schedule;
+use super::tally::add_shares;
 use super::{Dispatcher, Driver, Fixture, NoFixture, Sample, Shape, Stop, Tally};
 use crate::base::cancel;
 use crate::base::error::{Context, Error, Result, panic_text};
@@ -125,7 +126,7 @@ impl Workload {
             interval: Tally::default(),
         };
         let mut sample = Sample {
-            threads: vec![(0, 0.0); self.threads.len()],
+            threads: vec![Vec::new(); self.threads.len()],
             ..Sample::default()
         };
         let mut rest = Some(stop);
@@ -208,7 +209,7 @@ impl Workload {
         for (thread, share) in self.threads.iter().zip(&mut sample.threads) {
             let tally =
                 std::mem::take(&mut *thread.tally.lock().unwrap_or_else(PoisonError::into_inner));
-            *share = (share.0 + tally.operations, share.1 + tally.latencies.sum());
+            add_shares(share, &tally.clients);
             sample.tally.merge(&tally);
             watch.interval.merge(&tally);
         }

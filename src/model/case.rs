@@ -162,6 +162,8 @@ pub(crate) struct DriverKind(pub &'static str);
 impl DriverKind {
     /// The user's closure, which brings its own client.
     pub const RUST: Self = Self("rust");
+    /// Many connections on each of `threads` event loops. Every store has it.
+    pub const WIRE: Self = Self("wire");
 
     pub fn name(self) -> &'static str {
         self.0

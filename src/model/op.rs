@@ -153,6 +153,8 @@ pub(crate) struct Builtin {
     pub values: u32,
     /// Whether several fit in one round trip, so that `depth` means something.
     pub batches: bool,
+    /// Whether they do on the `wire` driver.
+    pub pipelines: bool,
     pub writes: bool,
     /// Whether it can be part of a mix. One that drains or grows its data cannot.
     pub mixes: bool,

@@ -273,8 +273,8 @@ pub(super) fn notes(record: &Record) -> Vec<&'static str> {
         ),
         (
             any(|case| case.driver == "text" && case.depth > 1),
-            "MySQL has no pipelining: its depth is a multi-statement batch in the text protocol, \
-             at every depth of a sweep including 1.",
+            "With MySQL's text driver, depth is a multi-statement batch and no pipeline, at every \
+             depth of a sweep including 1.",
         ),
     ];
     notes

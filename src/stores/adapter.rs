@@ -19,12 +19,7 @@ pub(crate) trait Adapter: Backend {
 
     /// The driver that a case gets when its group asks for `named`, or why that one cannot do.
     /// `batched` says whether the group has a depth other than a plain 1.
-    fn driver(
-        &self,
-        named: Option<DriverKind>,
-        batched: bool,
-        tls: bool,
-    ) -> Result<DriverKind, &'static str>;
+    fn driver(&self, named: Option<DriverKind>, batched: bool) -> Result<DriverKind, &'static str>;
 
     /// Splits one of a user's commands or statements into the words that are sent.
     fn parse_step(&self, line: &str) -> Result<Vec<Template>, String>;
@@ -102,8 +97,6 @@ pub(crate) trait Seeder {
 /// A store's defaults and limits.
 pub(crate) struct Profile {
     pub drivers: &'static [DriverKind],
-    /// The driver that spreads its clients over `threads`, if there is one.
-    pub multiplexing_driver: Option<DriverKind>,
     pub clients: u64,
     /// What the names of its ready-made tables begin with. Without any, a closure gets keys.
     pub table_name: Option<&'static str>,

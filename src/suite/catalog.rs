@@ -199,6 +199,7 @@ fn mix(node: Node, name: &str, members: Vec<(Member, Builtin)>) -> Result<Found>
         needs.payload = needs.payload.max(own.payload);
         needs.values = needs.values.max(own.values);
         needs.batches &= own.batches;
+        needs.pipelines &= own.pipelines;
     }
     let op = Op {
         name: name.to_owned(),
@@ -215,6 +216,7 @@ fn own_needs(data: Dataset, values: usize, batches: bool) -> Builtin {
         payload: (values > 0).then_some(OWN_PAYLOAD),
         values: values as u32,
         batches,
+        pipelines: batches,
         writes: true,
         mixes: true,
         distribution: Distribution::Uniform,

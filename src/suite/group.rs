@@ -9,11 +9,11 @@ use super::judging::Judging;
 use super::limits;
 use super::node::{Node, TomlTable};
 use crate::base::error::Result;
-use crate::base::text::digest;
+use crate::base::text::{digest, same};
 use crate::model::record::Axis;
 use crate::model::{
     Body, Case, Dataset, Distribution, DriverKind, Fill, Renames, ServerSpec, SetupScript, Sizes,
-    Source, Store,
+    Store,
 };
 use crate::stores::{self, Adapter};
 
@@ -154,7 +154,7 @@ impl Group<'_, '_> {
 
     fn refuse_ignored_axes(&self, found: &Found, points: &[Point]) -> Result<()> {
         let deep = points.iter().any(|[depth, ..]| *depth > Some(1));
-        let (key, why) = if deep && !found.needs.batches {
+        let (key, why) = if deep && !found.needs.batches && !self.pipelines(found) {
             ("depth", "cannot share a round trip with others")
         } else if found.needs.payload.is_none() {
             ("payload", "has no payload")
@@ -169,6 +169,15 @@ impl Group<'_, '_> {
         })
     }
 
+    /// Whether `found` is a transaction or the like that only `wire` can send several of at once.
+    fn pipelines(&self, found: &Found) -> bool {
+        let is_wire = |node: Node| {
+            node.text()
+                .is_ok_and(|it| same(it, DriverKind::WIRE.name()))
+        };
+        found.needs.pipelines && self.table.get("driver").is_some_and(is_wire)
+    }
+
     fn refuse_unused_keys(&self, cases: &[Case]) -> Result<()> {
         let any = |test: fn(&Case) -> bool| cases.iter().any(test);
         let on_tables = any(|case| case.tables > 0);
@@ -178,9 +187,7 @@ impl Group<'_, '_> {
             (_, true) => "their data is sized by `tables` and `rows`",
             _ => "they draw no keys",
         };
-        // Over TLS a suite that was written for `wire` still runs.
-        let multiplexing = self.adapter.profile().multiplexing_driver;
-        let wire = cases.iter().any(|case| Some(case.driver) == multiplexing) || self.needs_tls();
+        let wire = any(|case| case.driver == DriverKind::WIRE);
         let shrinks = on_keys && self.setup.is_none();
         let not_rust = any(|case| case.driver != DriverKind::RUST);
         let uses = [
@@ -306,10 +313,6 @@ impl Group<'_, '_> {
         })
     }
 
-    fn needs_tls(&self) -> bool {
-        matches!(&self.server.source, Source::Url(endpoint) if endpoint.tls.is_some())
-    }
-
     fn driver(&self, found: &Found, depth: Option<u64>) -> Result<DriverKind> {
         let (node, choices) = (self.table.get("driver"), self.adapter.profile().drivers);
         let named = self
@@ -319,7 +322,7 @@ impl Group<'_, '_> {
             return Ok(DriverKind::RUST);
         }
         let batched = depth > Some(1) || self.lists.contains(&Axis::Depth);
-        let driver = self.adapter.driver(named, batched, self.needs_tls());
+        let driver = self.adapter.driver(named, batched);
         driver.map_err(|why| node.map_or(self.table.error(why), |node| node.error(why)))
     }
 }

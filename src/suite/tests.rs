@@ -219,12 +219,15 @@ fn a_url_in_a_variable_leaves_out_what_needs_other_settings() {
 }
 
 #[test]
-fn redis_over_tls_gets_the_driver_that_can_carry_it() {
+fn redis_over_tls_stays_on_the_wire_driver() {
     let suite = read_with(
         &group("redis", "op = 'get'"),
         &at(Store::Redis, "rediss://localhost"),
     );
-    assert_eq!(suite.unwrap().cases[0].driver, stores::redis::REDIS_RS);
+    assert_eq!(
+        suite.unwrap().cases[0].driver,
+        crate::model::DriverKind::WIRE
+    );
 }
 
 #[test]

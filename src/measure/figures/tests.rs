@@ -41,7 +41,7 @@ fn on_cores(client_ms: u64, server_ms: Option<u64>, threads: usize, clients: Vec
     };
     total.tally.operations = 100_000;
     (1..=100_000).for_each(|step| total.tally.latencies.record(step * 10, 1));
-    total.threads = vec![(0, 0.0); threads];
+    total.threads = vec![Vec::new(); threads];
     let mut figures = Figures::default();
     figures.add(&total);
     figures.cores.push(Cores {

@@ -24,8 +24,6 @@ pub(crate) struct Batch {
     pub(super) calls: Vec<Call>,
     /// The parameters of all calls.
     pub(super) values: Vec<Datum>,
-    /// In a mix, each operation's index in it.
-    pub(super) members: Vec<usize>,
     pub(super) draws: Draws,
     drawn: Drawn,
     client: u32,
@@ -58,7 +56,6 @@ impl Batch {
             calls: Vec::new(),
             values: Vec::new(),
             drawn: Drawn::default(),
-            members: Vec::new(),
             draws,
             client,
             first_key,
@@ -74,8 +71,6 @@ impl Batch {
         self.values.clear();
         for _ in 0..operations {
             let chosen = self.draws.member(&plan.weights);
-            self.members
-                .extend((plan.members.len() > 1).then_some(chosen));
             let member = &plan.members[chosen];
             self.table = 0;
             if member.keyed {
@@ -162,7 +157,20 @@ impl Batch {
         plan.statements[call.statement].render(&self.values[call.values.clone()], out)
     }
 
-    /// Takes the values for the prepared call `at`, which has no parameter in a comment.
+    /// The values for the prepared call `at`, which has no parameter in a comment.
+    pub(super) fn parameters<'a>(
+        &'a self,
+        plan: &'a Plan,
+        at: usize,
+    ) -> impl Iterator<Item = &'a Datum> + Clone {
+        let call = &self.calls[at];
+        let values = self.values[call.values.clone()]
+            .iter()
+            .zip(&plan.statements[call.statement].slots);
+        values.filter_map(|(value, slot)| (*slot != Slot::InComment).then_some(value))
+    }
+
+    /// The same, for the `mysql` crate to keep.
     pub(super) fn take_parameters(&mut self, plan: &Plan, at: usize) -> Params {
         let call = &self.calls[at];
         let values = self.values[call.values.clone()].iter_mut();

@@ -46,6 +46,7 @@ pub(crate) fn builtins() -> Vec<Builtin> {
         payload: None,
         values: 0,
         batches: !script.is_transaction() && script != Oltp::BulkInsert,
+        pipelines: script != Oltp::BulkInsert,
         writes: script.writes(),
         mixes: !script.resizes(),
         distribution: match script {
@@ -64,6 +65,7 @@ pub(crate) fn builtins() -> Vec<Builtin> {
         values,
         // A write that depends on a read cannot travel with it.
         batches: statements.len() == 1,
+        pipelines: statements.len() == 1,
         writes: statements.contains(&WRITE),
         mixes: true,
         distribution: Distribution::Uniform,

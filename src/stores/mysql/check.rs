@@ -1,55 +1,75 @@
-//! Reads a statement's reply, and decides whether it is the one that was asked for.
+//! What is kept of a statement's reply, and whether it is the one that was asked for.
 
-use mysql::prelude::Protocol;
-use mysql::{QueryResult, Row, Value};
-
-use super::operation::Check;
+use super::operation::{Check, SqlStep};
 use super::plan::StatementKind;
-use super::{value, values};
-use crate::model::{self, Datum, Expect, Sizes};
+use super::values;
+use crate::model::{Datum, Expect, Row, Sizes};
 
-/// What is kept of one result.
+/// How much of a reply a step needs. Each includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Detail {
+    Rows,
+    Lengths,
+    FirstText,
+    FirstRow,
+}
+
+impl Detail {
+    #[inline]
+    pub fn of(step: &SqlStep) -> Self {
+        match step.check {
+            _ if step.result.is_some() => Self::FirstRow,
+            Check::Expect(Expect::Equals(_)) | Check::Aggregate { .. } => Self::FirstText,
+            Check::Expect(Expect::Length(_) | Expect::Payload) | Check::EachKey => Self::Lengths,
+            _ => Self::Rows,
+        }
+    }
+}
+
+/// A statement's first result. Lengths and text are those of the first column, as the text protocol
+/// would send it.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Reply {
     /// Whether it has columns, rather than a count of changed rows.
     pub is_table: bool,
     /// Rows returned, or matched by a write.
     pub rows: u64,
-    first: Option<Row>,
-    /// The shortest and the longest text in the first column.
+    pub inserted_id: Option<u64>,
+    /// `None` for NULL.
+    first_length: Option<u64>,
+    /// The shortest and the longest of all rows.
     lengths: (u64, u64),
-    inserted_id: Option<u64>,
+    pub first_text: Vec<u8>,
+    pub first_row: Option<mysql::Row>,
 }
 
 impl Reply {
-    /// Reads the next statement's results to their end. `None` if the server has sent no more.
-    pub fn read<P: Protocol>(
-        results: &mut QueryResult<'_, '_, '_, P>,
-        kind: StatementKind,
-    ) -> mysql::Result<Option<Self>> {
-        let Some(set) = results.iter() else {
-            return Ok(None);
-        };
-        let mut reply = Self {
-            is_table: !set.columns().as_ref().is_empty(),
-            rows: set.affected_rows(),
-            first: None,
-            lengths: (u64::MAX, 0),
-            inserted_id: set.last_insert_id().filter(|id| *id > 0),
-        };
-        for row in set {
-            let row = row?;
-            reply.rows += 1;
-            let length = bytes(&row).map_or(0, <[u8]>::len) as u64;
-            reply.lengths = (reply.lengths.0.min(length), reply.lengths.1.max(length));
-            reply.first.get_or_insert(row);
+    /// Makes it a new reply, and keeps its memory.
+    #[inline]
+    pub fn begin(&mut self, is_table: bool, matched: u64, inserted_id: Option<u64>) {
+        (self.is_table, self.rows) = (is_table, matched);
+        self.inserted_id = inserted_id.filter(|id| *id > 0);
+        (self.first_length, self.lengths, self.first_row) = (None, (u64::MAX, 0), None);
+        self.first_text.clear();
+    }
+
+    /// Adds a row whose first column has this length, or is NULL. `text` has to be whole only where
+    /// `detail` asks for it.
+    #[inline]
+    pub fn add(&mut self, detail: Detail, length: Option<u64>, text: &[u8]) {
+        self.rows += 1;
+        let size = length.unwrap_or(0);
+        self.lengths = (self.lengths.0.min(size), self.lengths.1.max(size));
+        if self.rows == 1 {
+            self.first_length = length;
+            if detail >= Detail::FirstText {
+                self.first_text.extend_from_slice(text);
+            }
         }
-        if kind == StatementKind::Call && reply.is_table {
-            Self::read(results, kind)?;
-        }
-        Ok(Some(reply))
     }
 
     /// Whether it was a hit, or what is wrong with it. `rows` is what the keys call for.
+    #[inline]
     pub fn check(
         &self,
         check: &Check,
@@ -58,8 +78,8 @@ impl Reply {
         payload: Sizes,
     ) -> Result<bool, String> {
         // A statement such as `SET` has no rows to find.
-        let hit = self.rows > 0
-            || (!self.is_table && matches!(kind, StatementKind::Other | StatementKind::Call));
+        let finds_rows = matches!(kind, StatementKind::Read | StatementKind::Write);
+        let hit = self.rows > 0 || !(self.is_table || finds_rows);
         match check {
             Check::Expect(Expect::Any) => {}
             Check::Expect(Expect::HitOrMiss) => return Ok(hit),
@@ -69,9 +89,12 @@ impl Reply {
             Check::Expect(Expect::Length(length)) => self.has_length((*length).into())?,
             Check::Expect(Expect::Payload) => self.has_length(payload)?,
             Check::Expect(Expect::Equals(wanted)) => {
-                let text = self.text()?;
-                if text != *wanted {
-                    let text: String = text.chars().take(80).collect();
+                self.length()?;
+                if self.first_text != wanted.as_bytes() {
+                    let text: String = String::from_utf8_lossy(&self.first_text)
+                        .chars()
+                        .take(80)
+                        .collect();
                     return Err(format!("returned {text:?}, not {wanted:?}"));
                 }
             }
@@ -84,12 +107,7 @@ impl Reply {
                 }
             }
             Check::Aggregate { may_miss } => {
-                let value = self.first.as_ref().and_then(|row| row.as_ref(0));
-                let empty = match value {
-                    None | Some(Value::NULL | Value::Int(0)) => true,
-                    Some(Value::Bytes(text)) => text == b"0",
-                    Some(_) => false,
-                };
+                let empty = self.first_length.is_none() || self.first_text == b"0";
                 if empty && !may_miss {
                     return Err("found no row".to_owned());
                 }
@@ -100,9 +118,9 @@ impl Reply {
     }
 
     /// What `as` names: these fields of the first row, or the inserted id. After a miss, NULLs.
-    pub fn result(&self, fields: &[String], check: &Check) -> Result<model::Row, String> {
+    pub fn result(&self, fields: &[String], check: &Check) -> Result<Row, String> {
         let may_miss = matches!(check, Check::Expect(Expect::Any | Expect::HitOrMiss));
-        match (&self.first, self.inserted_id) {
+        match (&self.first_row, self.inserted_id) {
             (Some(row), _) => values::pick(row, fields),
             _ if !self.is_table && fields != [""] => {
                 Err("returns no row, so its result has no fields".to_owned())
@@ -122,28 +140,16 @@ impl Reply {
     }
 
     fn has_length(&self, wanted: Sizes) -> Result<(), String> {
-        let length = match self.first.as_ref().and_then(bytes) {
-            Some(bytes) => bytes.len(),
-            None => self.text()?.len(),
-        };
-        if !wanted.contains(length as u64) {
-            return Err(format!("returned {length} bytes, not {wanted}"));
+        match self.length()? {
+            length if wanted.contains(length) => Ok(()),
+            length => Err(format!("returned {length} bytes, not {wanted}")),
         }
-        Ok(())
     }
 
-    /// The first column of the first row, as the text protocol would send it.
-    fn text(&self) -> Result<String, String> {
-        let first = self.first.as_ref();
-        let first = first.and_then(|row| row.as_ref(0).zip(row.columns_ref().first()));
-        let (value, column) = first.ok_or("found no row")?;
-        value::text(value, column).ok_or_else(|| "returned NULL".to_owned())
-    }
-}
-
-fn bytes(row: &Row) -> Option<&[u8]> {
-    match row.as_ref(0)? {
-        Value::Bytes(bytes) => Some(bytes),
-        _ => None,
+    fn length(&self) -> Result<u64, &'static str> {
+        match self.is_table && self.rows > 0 {
+            true => self.first_length.ok_or("returned NULL"),
+            false => Err("found no row"),
+        }
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! Built-in operations (`builtins`, `oltp`) and users' scripts (`script`) both become an
 //! [`Operation`]. A [`Plan`] holds a mix of them, each client draws its statements from the plan
-//! (`batch`), sends them (`client`) and checks the replies (`check`). `fixture` looks after the tables.
+//! (`batch`), sends them (`wire`, or `client` for the `mysql` crate) and checks the replies (`check`).
+//! `fixture` looks after the tables.
 
 mod admin;
 mod advice;
@@ -24,6 +25,8 @@ mod oltp;
 mod operation;
 mod placeholders;
 mod plan;
+mod progress;
+mod recovery;
 mod script;
 pub(crate) mod seed;
 mod server;
@@ -33,14 +36,16 @@ mod setup;
 pub(crate) mod sql;
 mod value;
 mod values;
+mod wire;
 
 pub(crate) use admin::Admin;
 pub(crate) use advice::mysql_error;
 pub(crate) use batch::Batch;
-pub(crate) use client::{Protocol, Recovery, SqlClient};
 pub(crate) use oltp::{Oltp, OltpOptions};
 pub(crate) use plan::Plan;
+pub(crate) use recovery::Recovery;
 pub(crate) use server::{Mysql, URL};
+pub(crate) use wire::{Wire, WireSettings};
 
 use std::sync::Arc;
 
@@ -48,12 +53,13 @@ use super::template::step_template;
 use super::{Adapter, Connect, Counter, CounterReader, Profile};
 use crate::base::cancel;
 use crate::base::error::{Error, Result};
-use crate::load::{Blocking, Draws, Driver, Resolver, Shape, Workload};
+use crate::load::{Blocking, Draws, Driver, EventLoop, Resolver, Shape, Workload};
 use crate::model::{
     Action, Builtin, Case, DriverKind, Endpoint, Inspection, Member, Script, ServerSpec,
     SetupScript, Survey, Template,
 };
 use crate::servers::Server;
+use client::SqlClient;
 use fixture::TableFixture;
 use operation::Operation;
 
@@ -70,8 +76,7 @@ impl Adapter for Mysql {
 
     fn profile(&self) -> &'static Profile {
         &Profile {
-            drivers: &[PREPARED, TEXT],
-            multiplexing_driver: None,
+            drivers: &[PREPARED, TEXT, DriverKind::WIRE],
             clients: 4,
             table_name: Some("sbtest"),
             medium: "disk",
@@ -79,16 +84,11 @@ impl Adapter for Mysql {
         }
     }
 
-    fn driver(
-        &self,
-        named: Option<DriverKind>,
-        batched: bool,
-        _: bool,
-    ) -> Result<DriverKind, &'static str> {
+    fn driver(&self, named: Option<DriverKind>, batched: bool) -> Result<DriverKind, &'static str> {
         match named {
-            Some(PREPARED) if batched => {
-                Err("prepared statements go one a round trip; with `depth` use \"text\"")
-            }
+            Some(PREPARED) if batched => Err(
+                "prepared statements go one a round trip; with `depth` use \"wire\" or \"text\"",
+            ),
             None if batched => Ok(TEXT),
             named => Ok(named.unwrap_or(PREPARED)),
         }
@@ -190,21 +190,28 @@ fn connect(
     plan.sessions = Some(Arc::clone(&data.sessions));
     plan.read_only = read_only;
     let plan = Arc::new(plan);
-    let protocol = match case.driver {
-        PREPARED if case.depth == 1 => Protocol::Prepared,
-        _ => Protocol::Batched,
-    };
     let keys = case.distribution.over(rows);
-    let (endpoint, clients) = (server.endpoint().clone(), case.clients);
-    let clients = cancel::abandonable(move || {
+    let (endpoint, case) = (server.endpoint().clone(), case.clone());
+    cancel::abandonable(move || {
+        let batch =
+            |number| Batch::new(Arc::clone(&plan), Draws::new(seed, number, keys), number, 1);
+        let during = |error: Error, number| {
+            error.during(format_args!("client {} of {}", number + 1, case.clients))
+        };
+        if case.driver == DriverKind::WIRE {
+            let settings =
+                WireSettings::new(&endpoint, &plan, case.depth, true, Recovery::default())?;
+            let client = |number| Wire::new(&settings, batch(number));
+            return EventLoop::all(case.clients, case.threads, client, during);
+        }
+        let is_batched = case.driver != PREPARED || case.depth > 1;
         let connect = |number| {
             cancel::check()?;
-            let draws = Draws::new(seed, number, keys);
-            let batch = Batch::new(Arc::clone(&plan), draws, number, 1);
-            SqlClient::connect(&endpoint, batch, protocol, Recovery::default())
-                .map_err(|e| e.during(format_args!("client {} of {clients}", number + 1)))
+            SqlClient::connect(&endpoint, batch(number), is_batched)
+                .map_err(|it| during(it, number))
         };
-        (0..clients).map(connect).collect::<Result<Vec<_>>>()
-    })?;
-    Ok(Blocking::all(clients))
+        Ok(Blocking::all(
+            (0..case.clients).map(connect).collect::<Result<Vec<_>>>()?,
+        ))
+    })
 }

@@ -8,9 +8,16 @@ use std::sync::{Arc, Once};
 use super::operation::{Arg, Operation, SqlStep, TABLE};
 use super::placeholders::{self, InsertedRow, Slot};
 use super::sessions::Sessions;
-use super::sql;
+use super::{mysql_error, sql};
+use crate::base::console;
+use crate::base::error::Result;
 use crate::load::Values;
 use crate::model::Sizes;
+
+/// The server cannot prepare this kind of statement, as with `BEGIN`.
+const UNPREPARABLE: u16 = 1295;
+
+const SYNTAX_ERROR: u16 = 1064;
 
 pub(crate) struct Plan {
     pub(super) weights: Vec<u32>,
@@ -50,14 +57,14 @@ pub(super) struct Sql {
     /// For each placeholder, whether it may be any text at all.
     pub is_open: Vec<bool>,
     /// Whether it has a list, and so no fixed number of parameters.
-    pub has_list: bool,
+    has_list: bool,
     /// The row that it inserts once for each element of a list.
     pub repeated: Option<InsertedRow>,
     /// What to prepare. `None` if a placeholder stands where no parameter can.
-    pub with_parameters: Option<String>,
+    with_parameters: Option<String>,
     pub kind: StatementKind,
     /// Lets only the first client warn that it cannot be prepared.
-    pub warning: Once,
+    warning: Once,
 }
 
 /// What a statement is, by its first word.
@@ -67,6 +74,8 @@ pub(super) enum StatementKind {
     Write,
     /// A stored procedure's results end with one that has no columns.
     Call,
+    Begin,
+    Commit,
     Other,
 }
 
@@ -116,6 +125,29 @@ impl Plan {
         }
     }
 
+    /// What each client sets its session up with.
+    pub(super) fn session(&self) -> impl Iterator<Item = &'static str> {
+        // Where the server's default is otherwise, single writes would never be committed.
+        let read_only = self
+            .read_only
+            .then_some("SET SESSION TRANSACTION READ ONLY");
+        std::iter::once("SET autocommit = 1").chain(read_only)
+    }
+
+    /// Has a connection `prepare` each statement, if it is `wanted`. `None` stands for one that is
+    /// sent as text.
+    pub(super) fn prepare<T>(
+        &self,
+        wanted: bool,
+        mut prepare: impl FnMut(&str) -> mysql::Result<T>,
+    ) -> Result<Vec<Option<T>>> {
+        let each = |sql: &Sql| match wanted && !sql.has_list {
+            true => sql.prepare(&mut prepare),
+            false => Ok(None),
+        };
+        self.statements.iter().map(each).collect()
+    }
+
     /// How many statements each client prepares. MySQL cannot prepare `BEGIN`.
     pub fn preparable(&self) -> u64 {
         self.statements
@@ -144,11 +176,34 @@ impl Sql {
             repeated: has_list
                 .then(|| repeated_row(&fragments, &step.args))
                 .flatten(),
-            with_parameters: placeholders::with_parameters(&fragments).filter(|_| !has_list),
+            with_parameters: placeholders::with_parameters(&fragments),
             kind: StatementKind::of(&fragments.join("1")),
             fragments,
             warning: Once::new(),
         }
+    }
+
+    fn prepare<T>(&self, prepare: impl FnOnce(&str) -> mysql::Result<T>) -> Result<Option<T>> {
+        use mysql::Error::MySqlError;
+        match self.with_parameters.as_deref().map(prepare) {
+            Some(Ok(statement)) => return Ok(Some(statement)),
+            Some(Err(MySqlError(error))) if error.code == UNPREPARABLE => return Ok(None),
+            // Only the server knows where its grammar wants a literal, as after DATE or `->>`. A real
+            // syntax error comes back when the text is sent, and then quotes what the user wrote.
+            Some(Err(MySqlError(error)))
+                if error.code == SYNTAX_ERROR && !self.slots.is_empty() => {}
+            Some(Err(error)) => {
+                return Err(mysql_error(error).during(format_args!("preparing {}", self.brief())));
+            }
+            None => {}
+        }
+        self.warning.call_once(|| {
+            console::warn(format_args!(
+                "{} cannot be prepared with parameters for its placeholders, so it is sent as text",
+                self.brief()
+            ));
+        });
+        Ok(None)
     }
 
     /// Short enough for an error message.
@@ -173,9 +228,14 @@ pub(super) fn repeated_row(fragments: &[String], args: &[Arg]) -> Option<Inserte
 
 impl StatementKind {
     fn of(text: &str) -> Self {
-        let word = sql::code(text).find(|token| !token.is("("));
+        let mut words = sql::code(text).filter(|token| !token.is("("));
+        let (word, next) = (words.next(), words.next());
         let word = word.map(|token| token.text.to_ascii_uppercase());
+        let is_alone = next.is_none_or(|it| it.is("WORK")) && words.next().is_none();
         match word.unwrap_or_default().as_slice() {
+            b"BEGIN" if is_alone => Self::Begin,
+            b"START" if next.is_some_and(|it| it.is("TRANSACTION")) => Self::Begin,
+            b"COMMIT" if is_alone => Self::Commit,
             b"SELECT" | b"SHOW" | b"TABLE" => Self::Read,
             // `WITH` may begin either; one that returns rows is counted as a read all the same.
             b"INSERT" | b"UPDATE" | b"DELETE" | b"REPLACE" | b"WITH" => Self::Write,

@@ -16,6 +16,8 @@ const KILL: Duration = Duration::from_secs(2);
 /// The server counts its uptime in whole seconds.
 const UPTIME_SLACK: u64 = 2;
 
+type Pairs = Vec<(String, String)>;
+
 /// A connection as its server knows it. The id alone could be someone else's: behind a balancer the
 /// next connection may reach another server, and one that has restarted gives the ids out again.
 #[derive(Clone)]
@@ -28,29 +30,35 @@ pub(super) struct Session {
 #[derive(Clone)]
 struct Node {
     /// The host name and the port, as the server gives them.
-    names: Vec<(String, String)>,
+    names: Pairs,
     uptime: u64,
 }
 
 impl Node {
-    fn of(conn: &mut Conn) -> Option<Self> {
-        let names = conn.query("SHOW VARIABLES WHERE Variable_name IN ('hostname', 'port')");
-        let uptime = conn.query_first_opt::<(String, u64), _>("SHOW GLOBAL STATUS LIKE 'Uptime'");
-        Some(Self {
-            names: names.ok()?,
-            uptime: uptime.ok()??.ok()?.1,
-        })
+    /// `query` gives the rows of a `SHOW` statement.
+    fn new(mut query: impl FnMut(&str) -> Option<Pairs>) -> Option<Self> {
+        let names = query("SHOW VARIABLES WHERE Variable_name IN ('hostname', 'port')")?;
+        let uptime = query("SHOW GLOBAL STATUS LIKE 'Uptime'")?
+            .first()?
+            .1
+            .parse()
+            .ok()?;
+        Some(Self { names, uptime })
     }
 }
 
 impl Session {
     /// `None` if the server does not say which it is.
-    pub fn of(conn: &mut Conn) -> Option<Self> {
+    pub fn new(id: u32, query: impl FnMut(&str) -> Option<Pairs>) -> Option<Self> {
         Some(Self {
-            id: conn.connection_id(),
-            node: Node::of(conn)?,
+            id,
+            node: Node::new(query)?,
             seen: Instant::now(),
         })
+    }
+
+    pub fn of(conn: &mut Conn) -> Option<Self> {
+        Self::new(conn.connection_id(), |sql| pairs(conn, sql))
     }
 
     /// Whether it was opened on this run of the server that described itself after `asked`.
@@ -58,6 +66,14 @@ impl Session {
         let since = asked.saturating_duration_since(self.seen).as_secs();
         node.names == self.node.names && node.uptime + UPTIME_SLACK >= self.node.uptime + since
     }
+}
+
+fn pairs(conn: &mut Conn, sql: &str) -> Option<Pairs> {
+    conn.query_opt(sql)
+        .ok()?
+        .into_iter()
+        .map(Result::ok)
+        .collect()
 }
 
 /// Does what it can: a session that has ended already, or a server that has gone, is no error.
@@ -70,7 +86,7 @@ pub(super) fn kill(endpoint: &Endpoint, sessions: Vec<Session>) {
     let kill = move || {
         let mut conn = endpoint.mysql().ok()?;
         let asked = Instant::now();
-        let node = Node::of(&mut conn)?;
+        let node = Node::new(|sql| pairs(&mut conn, sql))?;
         for session in sessions.iter().filter(|it| it.is_on(&node, asked)) {
             let _ = conn.query_drop(format!("KILL {}", session.id));
             let _ = alive.send(());
@@ -93,8 +109,8 @@ struct Open {
 }
 
 impl Sessions {
-    pub(super) fn add(&self, endpoint: &Endpoint, conn: &mut Conn) {
-        if let Some(session) = Session::of(conn) {
+    pub(super) fn add(&self, endpoint: &Endpoint, session: Option<Session>) {
+        if let Some(session) = session {
             let mut open = self.lock();
             open.endpoint.get_or_insert_with(|| endpoint.clone());
             open.by_id.insert(session.id, session);
@@ -102,8 +118,8 @@ impl Sessions {
     }
 
     /// For a connection that awaits no reply, so that closing it ends it.
-    pub(super) fn forget(&self, conn: &Conn) {
-        self.lock().by_id.remove(&conn.connection_id());
+    pub(super) fn forget(&self, id: u32) {
+        self.lock().by_id.remove(&id);
     }
 
     /// Ends the connections that timed out, and those whose clients still wait for a reply.

@@ -6,6 +6,16 @@ use super::redis_error;
 use crate::base::error::{Error, Result};
 use crate::model::Endpoint;
 
+/// How a workload's clients connect.
+#[derive(Clone)]
+pub(crate) struct Session {
+    pub endpoint: Endpoint,
+    pub seed: u64,
+    pub resp3: bool,
+    /// A new connection for each batch.
+    pub reconnect: bool,
+}
+
 /// Logs in and selects the database. `call` sends a command and reads its reply.
 pub(super) fn log_in(
     endpoint: &Endpoint,

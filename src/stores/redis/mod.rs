@@ -8,7 +8,6 @@ mod chooser;
 mod connect;
 mod counters;
 mod describe;
-mod dial;
 mod fixture;
 mod guard;
 mod inspect;
@@ -28,7 +27,7 @@ mod wire;
 
 pub(crate) use advice::redis_error;
 pub(crate) use check::Check;
-pub(crate) use dial::Session;
+pub(crate) use login::Session;
 pub(crate) use plan::{Keys, Member, Part, Plan, Style, Word};
 pub(crate) use server::Redis;
 
@@ -43,10 +42,8 @@ use crate::model::{
 };
 use crate::servers::Server;
 
-/// Pre-encoded batches on an event loop.
-pub(crate) const WIRE: DriverKind = DriverKind("wire");
 /// The `redis` crate's ordinary API.
-pub(crate) const REDIS_RS: DriverKind = DriverKind("redis-rs");
+const REDIS_RS: DriverKind = DriverKind("redis-rs");
 
 impl Adapter for Redis {
     fn builtins(&self) -> Vec<Builtin> {
@@ -55,8 +52,7 @@ impl Adapter for Redis {
 
     fn profile(&self) -> &'static Profile {
         &Profile {
-            drivers: &[WIRE, REDIS_RS],
-            multiplexing_driver: Some(WIRE),
+            drivers: &[DriverKind::WIRE, REDIS_RS],
             clients: 50,
             table_name: None,
             medium: "memory",
@@ -64,13 +60,8 @@ impl Adapter for Redis {
         }
     }
 
-    fn driver(
-        &self,
-        named: Option<DriverKind>,
-        _: bool,
-        tls: bool,
-    ) -> Result<DriverKind, &'static str> {
-        Ok(if tls { REDIS_RS } else { named.unwrap_or(WIRE) })
+    fn driver(&self, named: Option<DriverKind>, _: bool) -> Result<DriverKind, &'static str> {
+        Ok(named.unwrap_or(DriverKind::WIRE))
     }
 
     fn parse_step(&self, line: &str) -> Result<Vec<Template>, String> {
@@ -156,12 +147,7 @@ pub(crate) fn connect(
             (0..case.clients).map(connect).collect::<Result<Vec<_>>>()?,
         ));
     }
-    let threads = case.threads.clamp(1, case.clients);
-    let connect = |thread| {
-        let clients = (thread..case.clients).step_by(threads as usize);
-        Ok(Box::new(wire::Wire::connect(session, plan, clients)?) as Box<dyn Driver>)
-    };
-    (0..threads).map(connect).collect()
+    wire::connect(case, session, plan)
 }
 
 fn drivers(case: &Case, server: &Server, seed: u64) -> Result<Vec<Box<dyn Driver>>> {

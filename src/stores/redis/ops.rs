@@ -146,6 +146,7 @@ impl Op {
             }),
             values,
             batches: self.style() != Style::InTurn,
+            pipelines: self.style() != Style::InTurn,
             writes: self.traits.contains(&Writes),
             mixes: !matches!(self.needs, Supply(..) | Space(_)),
             distribution: Distribution::Uniform,

@@ -94,7 +94,7 @@ fn a_replica_is_measured_and_refuses_a_write_in_its_own_words() {
 }
 
 #[test]
-fn tls_verifies_the_server_and_says_which_driver_carried_it() {
+fn tls_verifies_the_server_on_the_wire_driver() {
     if !have("openssl") {
         return;
     }
@@ -121,8 +121,7 @@ fn tls_verifies_the_server_and_says_which_driver_carried_it() {
     let record = with(&format!("{tls} {identity} --cacert ca.pem"))
         .exits(0)
         .json();
-    assert_eq!(record["cases"][0]["driver"], "redis-rs");
-    says(&record["cases"][0]["warnings"].to_string(), "inline");
+    assert_eq!(record["cases"][0]["driver"], "wire");
     with(&format!("{tls} {identity} --insecure -3")).exits(0);
     with(&format!(
         "-u rediss://127.0.0.1:{port} {identity} --cacert ca.pem"

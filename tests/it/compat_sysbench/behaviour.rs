@@ -38,6 +38,27 @@ fn counts_agree_with_the_servers_own() {
     assert_eq!(figure(&ran, "total:"), counted("Com_stmt_execute") + 301.0);
     assert_eq!(figure(&ran, "write:"), writes - retries, "{ran:?}");
 
+    // In a pipeline, the statements behind a deadlock are executed and then rolled back.
+    let names = [
+        "Com_commit",
+        "Com_rollback",
+        "Com_stmt_execute",
+        "Com_begin",
+    ];
+    let before = names.map(|name| status(&mut bench.conn, name));
+    let ran = bench.succeed(Ours, &format!("{args} --events=301 --pipeline=7 run"));
+    let mut more = |at: usize| (status(&mut bench.conn, names[at]) - before[at]) as f64;
+    let retries = figure(&ran, "ignored errors:");
+    assert_eq!(
+        [more(0), more(1), more(3)],
+        [301.0, retries, 301.0 + retries]
+    );
+    assert_eq!(more(2), 18.0 * (301.0 + retries) + 301.0);
+    assert_eq!(
+        one::<u64>(&mut bench.conn, "SELECT COUNT(*) FROM sbtest1"),
+        4
+    );
+
     let ran = bench.succeed(
         Ours,
         "oltp_delete --table-size=4 --rand-type=uniform --events=100 run",

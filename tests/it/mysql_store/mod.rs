@@ -2,6 +2,7 @@
 
 mod same_as_client;
 mod setup;
+mod wire;
 
 use std::process::Stdio;
 
@@ -11,6 +12,8 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 use crate::support::{Ran, Sandbox, TestServer, case, run, wait_until};
+
+const WIRE: &str = "driver = \"wire\"";
 
 /// Durability costs time and changes no count.
 pub fn quick_server() -> TestServer {
@@ -74,19 +77,35 @@ fn every_builtin_runs_checked_in_any_order_on_one_throwaway_server() {
                 &format!("ops = [{key_value}]\nkeys = 7\ndepth = 4\npayload = [1, 9000]"),
             ),
             group("e", "ops = [\"ping\", \"bulk_insert\"]"),
+            group(
+                "f",
+                &format!("ops = [{batching}, {transactions}]\ndepth = [1, 3]\nrows = 400\n{WIRE}"),
+            ),
+            group(
+                "g",
+                &format!(
+                    "ops = [{key_value}, \"ycsb_f\", \"ping\", \"bulk_insert\"]\nkeys = 7\n{WIRE}"
+                ),
+            ),
         ]
         .concat(),
     );
     let record = sandbox.run(&["run", "--json"]).exits(0).json();
     let cases = record["cases"].as_array().unwrap();
-    assert_eq!(cases.len(), 10 + 7 + 4 + 6 + 2);
+    assert_eq!(cases.len(), 10 + 7 + 4 + 6 + 2 + 20 + 6);
     for case in cases {
         assert!(count(case, "operations") > 0, "{case}");
     }
-    let mixed = case(&record, "a/oltp_read_only");
-    let per_transaction = mixed["queries_per_second"].as_f64().unwrap()
-        / mixed["throughput"]["estimate"].as_f64().unwrap();
-    assert!((per_transaction - 16.0).abs() < 1e-6, "{mixed}");
+    for id in [
+        "a/oltp_read_only",
+        "f/oltp_read_only/1",
+        "f/oltp_read_only/3",
+    ] {
+        let mixed = case(&record, id);
+        let per_transaction = mixed["queries_per_second"].as_f64().unwrap()
+            / mixed["throughput"]["estimate"].as_f64().unwrap();
+        assert!((per_transaction - 16.0).abs() < 1e-6, "{mixed}");
+    }
 }
 
 #[test]
@@ -131,7 +150,7 @@ CREATE PROCEDURE ${prefix}find(wanted INT) BEGIN SELECT id FROM ${prefix}users W
 ";
 
 #[test]
-fn users_scripts_are_checked_in_both_drivers_and_their_schema_is_removed() {
+fn users_scripts_are_checked_in_each_driver_and_their_schema_is_removed() {
     let (sandbox, server) = (Sandbox::new(), quick_server());
     sandbox.write("schema.sql", SCHEMA);
     sandbox.write(
@@ -162,6 +181,7 @@ run = ["SELECT ${key}", "INSERT INTO ${prefix}users (id) VALUES (1)"]
             ops.to_owned(),
             group("prepared", keys),
             group("text", &format!("{keys}\ndepth = 5")),
+            group("wire", &format!("{keys}\ndepth = 5\n{WIRE}")),
             group(
                 "broken",
                 "keys = 5\nsetup = \"broken.sql\"\nops = [\"by_name\"]",
@@ -174,7 +194,7 @@ run = ["SELECT ${key}", "INSERT INTO ${prefix}users (id) VALUES (1)"]
         let error = case(&record, id)["error"].to_string();
         assert!(error.contains(cause), "{id}: {error}");
     };
-    for driver in ["prepared", "text"] {
+    for driver in ["prepared", "text", "wire"] {
         for op in ["by_name", "call", "half"] {
             let case = case(&record, &format!("{driver}/{op}"));
             assert_eq!(
@@ -283,11 +303,19 @@ fn huge_values_deep_batches_and_many_clients_do_not_deadlock() {
             read("huge", "payload = \"64MiB\"\nclients = 1"),
             read("deep", "depth = 10_000\nclients = 1"),
             read("many", "clients = 1000"),
+            group(
+                "wide",
+                &format!(
+                    "op = \"read_modify_write\"\nkeys = 1\npayload = \"17MiB\"\nclients = 1\n{WIRE}"
+                ),
+            ),
+            read("long", &format!("depth = 10_000\nclients = 1\n{WIRE}")),
+            read("crowd", &format!("clients = 1000\nthreads = 2\n{WIRE}")),
         ]
         .concat(),
     );
     let mut conn = server.mysql_connection();
-    for name in ["huge", "deep", "many"] {
+    for name in ["huge", "deep", "many", "wide", "long", "crowd"] {
         let before = status(&mut conn, "Com_select");
         let record = run_on(&sandbox, &server, name).exits(0).json();
         let seen = status(&mut conn, "Com_select") - before;

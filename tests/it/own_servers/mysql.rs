@@ -10,6 +10,8 @@ use crate::support::{TestServer, conda_bin};
 
 const WORK: &str = "ops = ['oltp_read_write', 'point_write', 'own']\nrows = 500\nkeys = 200\n\
     clients = 2\n[op.own]\nrun = 'UPDATE ${prefix}sbtest1 SET k = k + 1 WHERE id = ${key}'";
+const PIPELINED: &str = "ops = ['oltp_read_write', 'point_read']\nrows = 200\nkeys = 200\nclients = 2\n\
+    driver = 'wire'\ndepth = 3";
 const READ: &str = "op = 'oltp_point_select'\nrows = 200\nclients = 2";
 
 pub(super) fn connect(url: &str) -> mysql::Result<mysql::Conn> {
@@ -51,7 +53,12 @@ fn keeps_other_data(root_url: &str, socket: &Path, product: &str, version: &str)
     let before = contents(admin);
     let over_socket = format!("{url}?socket={}", socket.display());
     // Only `root` could do harm outside the database, and only `bench` is ever denied.
-    for (url, work) in [(root_url, WORK), (&url, WORK), (&over_socket, READ)] {
+    for (url, work) in [
+        (root_url, WORK),
+        (&url, WORK),
+        (&url, PIPELINED),
+        (&over_socket, PIPELINED),
+    ] {
         let described = server_of(measure(url, work));
         assert_eq!(described["product"], product);
         assert!(described["version"].as_str().unwrap().starts_with(version));
@@ -77,6 +84,24 @@ fn a_run_leaves_other_data_on_mysql_8_and_its_binary_log_on() {
 fn a_run_leaves_other_data_on_mysql_9() {
     let server = TestServer::mysql_from(&conda_bin("mysql-server=9").join("mysqld"), &[]);
     keeps_other_data(&server.url, &server.socket(), "MySQL", "9.");
+}
+
+#[test]
+fn the_wire_driver_logs_in_to_mysql_8_0_in_each_way_and_pipelines() {
+    let server = TestServer::mysql_from(
+        &conda_bin("mysql-server=8.0").join("mysqld"),
+        &["--skip-log-bin"],
+    );
+    let (url, admin) = (plain_user(&server.url), &mut server.mysql_connection());
+    assert!(
+        server_of(measure(&url, PIPELINED))["version"]
+            .as_str()
+            .unwrap()
+            .starts_with("8.0")
+    );
+    let native = format!("ALTER USER bench IDENTIFIED WITH mysql_native_password BY '{PASSWORD}'");
+    admin.query_drop(native).unwrap();
+    server_of(measure(&url, PIPELINED));
 }
 
 #[test]

@@ -1,18 +1,18 @@
-//! The prepared and the text driver give the same answer to the same op.
+//! All drivers give the same answer to the same op.
 
 use mysql::prelude::Queryable;
 
 use crate::mysql_store::{one, quick_server, status};
 use crate::support::{Ran, Sandbox};
 
-/// Runs one op with these steps and what each must return, in both drivers.
-fn run_both(url: &str, steps: &[(String, String)]) -> Ran {
+/// Runs one op with these steps and what each must return, in each driver.
+fn run_each(url: &str, steps: &[(String, String)]) -> Ran {
     let step = |(sql, wanted): &(String, String)| {
         format!("{{ run = {sql:?}, expect = {{ equals = {wanted:?} }} }}")
     };
     let steps: Vec<_> = steps.iter().map(step).collect();
     let mut suite = format!("mysql.url = '{url}'\nop.x.run = [{}]\n", steps.join(",\n"));
-    for driver in ["prepared", "text"] {
+    for driver in ["prepared", "text", "wire"] {
         suite += &format!(
             "[[group]]\nname = '{driver}'\nstore = 'mysql'\nop = 'x'\nclients = 1\nkeys = 1\n\
              driver = '{driver}'\n"
@@ -24,7 +24,7 @@ fn run_both(url: &str, steps: &[(String, String)]) -> Ran {
 }
 
 #[test]
-fn values_and_placeholders_mean_the_same_in_both_drivers() {
+fn values_and_placeholders_mean_the_same_in_each_driver() {
     let server = quick_server();
     let conn = &mut server.mysql_connection();
     for sql in [
@@ -46,7 +46,7 @@ fn values_and_placeholders_mean_the_same_in_both_drivers() {
         let sql = format!("SELECT {value} FROM part_1 WHERE id = ");
         (format!("{sql}${{key}}"), one(conn, &format!("{sql}1")))
     };
-    let ran = run_both(&server.url, &values.map(as_text)).exits(0);
+    let ran = run_each(&server.url, &values.map(as_text)).exits(0);
     assert!(!ran.stderr.contains("as text"), "{ran:?}");
 
     let owned = |(sql, wanted): (&str, &str)| (sql.to_owned(), wanted.to_owned());
@@ -62,7 +62,7 @@ fn values_and_placeholders_mean_the_same_in_both_drivers() {
         ("SELECT LENGTH('<${payload}>') + LENGTH(${payload})", "202"),
     ];
     let executed = status(conn, "Com_stmt_execute");
-    let ran = run_both(&server.url, &parameters.map(owned)).exits(0);
+    let ran = run_each(&server.url, &parameters.map(owned)).exits(0);
     assert!(!ran.stderr.contains("as text"), "{ran:?}");
     assert!(status(conn, "Com_stmt_execute") > executed);
 
@@ -75,12 +75,12 @@ fn values_and_placeholders_mean_the_same_in_both_drivers() {
         ),
         ("SELECT ${int:10-10}.99", "10.99"),
     ];
-    let ran = run_both(&server.url, &written_in.map(owned)).exits(0);
-    assert_eq!(ran.stderr.matches("as text").count(), 4, "{ran:?}");
+    let ran = run_each(&server.url, &written_in.map(owned)).exits(0);
+    assert_eq!(ran.stderr.matches("as text").count(), 8, "{ran:?}");
 
     for mark in ["?", ":id"] {
         let sql = format!("SELECT ${{key}} FROM part_1 WHERE id = {mark}");
-        let ran = run_both(&server.url, &[owned((&sql, "1"))]).exits(2);
+        let ran = run_each(&server.url, &[owned((&sql, "1"))]).exits(2);
         assert!(
             ran.stderr.contains(mark) && ran.stderr.contains("${key}"),
             "{ran:?}"

@@ -51,7 +51,7 @@ impl Certificates {
 }
 
 #[test]
-fn redis_over_tls_is_verified_and_says_which_driver_carried_it() {
+fn redis_over_tls_is_verified_and_carries_large_pipelines() {
     if !have("openssl") {
         return;
     }
@@ -67,7 +67,15 @@ fn redis_over_tls_is_verified_and_says_which_driver_carried_it() {
     let work = "op = 'get'\nkeys = 200\nclients = 2";
     let url = format!("rediss://127.0.0.1:{port}");
     let record = files.assert_verified(&format!("{url}?cert={cert}&key={key}"), work);
-    assert_eq!(case(&record, "g/get")["driver"], "redis-rs");
+    assert_eq!(case(&record, "g/get")["driver"], "wire");
+    let large =
+        "ops = ['set', 'get']\nkeys = 9\nclients = 2\ndepth = 5\npayload = '1MiB'\ndriver = ";
+    for driver in ["'wire'", "'redis-rs'"] {
+        server_of(measure(
+            &format!("{url}?cert={cert}&key={key}&ca={ca}"),
+            &format!("{large}{driver}"),
+        ));
+    }
     assert_fails(measure(&url.replace("rediss", "redis"), work), &["TLS"]);
 }
 
@@ -91,5 +99,11 @@ fn mysql_over_tls_is_verified() {
         .unwrap();
     let work = "op = 'oltp_point_select'\nrows = 200\nclients = 2";
     files.assert_verified(&format!("{url}?cert={cert}&key={key}"), work);
+    let large =
+        "op = 'ycsb_a'\nkeys = 9\nclients = 2\ndepth = 5\npayload = '300KiB'\ndriver = 'wire'";
+    server_of(measure(
+        &format!("{url}?cert={cert}&key={key}&ca={ca}"),
+        large,
+    ));
     assert_fails(measure(&server.url, work), &["?tls=true"]);
 }

@@ -75,8 +75,8 @@ fn values_reach_the_server_as_they_are_through_each_driver_and_sql_mode() {
     sandbox.write("typed.jsonl", TYPED);
     sandbox.write("lists.jsonl", LISTS);
     let keys = "ops = \"all\"\npayload = \"20-60\"\noperations = 600";
-    let groups =
-        ["prepared", "text"].map(|it| group("mysql", it, &format!("{keys}\ndriver = {it:?}")));
+    let groups = ["prepared", "text", "wire"]
+        .map(|it| group("mysql", it, &format!("{keys}\ndriver = {it:?}")));
     sandbox.suite(&(OPS.to_owned() + &groups.concat()));
     for mode in [
         "DEFAULT",

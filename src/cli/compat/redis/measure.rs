@@ -14,6 +14,7 @@ use crate::cli::compat;
 use crate::load::{Sample, Stop, Tally};
 use crate::measure::Measurement;
 use crate::model::Case;
+use crate::model::DriverKind;
 use crate::stores::redis::{self, Check, Keys, Member, Plan, Session};
 
 /// How often the progress line is redrawn, and the length of a record's samples.
@@ -41,11 +42,7 @@ pub(super) fn check_size(flags: &Flags, test: &Test) -> Result<()> {
 }
 
 pub(super) fn case(flags: &Flags, test: &Test, target: &Target) -> Case {
-    let driver = if target.endpoint.tls.is_some() {
-        redis::REDIS_RS
-    } else {
-        redis::WIRE
-    };
+    let driver = DriverKind::WIRE;
     let variants = [
         flags.server.resp3.then_some("resp3"),
         (flags.keep_alive == 0).then_some("reconnect"),

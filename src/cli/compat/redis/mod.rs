@@ -16,8 +16,6 @@ use crate::base::error::{ErrorKind, Result};
 use crate::load::{Rng, Sample};
 use crate::model::Case;
 use crate::model::record::{self, Record};
-use crate::stores;
-use crate::stores::redis::Style;
 use catalogue::Test;
 use flags::{Flags, Request};
 use target::Target;
@@ -96,7 +94,6 @@ impl Run {
         let case = measure::case(&self.flags, test, &self.target);
         let mut stored = record::Case::describe(&case);
         stored.rerun.clone_from(&self.rerun);
-        stored.warnings = driver_warnings(&case, test);
         let sample = match self.measure(&case, test, &mut stored) {
             Ok(sample) => sample,
             Err(error) if error.kind() == ErrorKind::Cancelled => return Err(error),
@@ -125,16 +122,6 @@ impl Run {
         measurement.figures.fill(stored);
         measurement.close(false).map(|()| sample)
     }
-}
-
-fn driver_warnings(case: &Case, test: &Test) -> Vec<String> {
-    if case.driver != stores::redis::REDIS_RS {
-        return Vec::new();
-    }
-    let tls = "TLS is carried by the redis-rs driver, with a thread for each connection";
-    let inline = "the redis-rs driver cannot send inline commands, so this was sent as an array";
-    let warnings = [Some(tls), (test.style == Style::Inline).then_some(inline)];
-    warnings.into_iter().flatten().map(str::to_owned).collect()
 }
 
 /// Writing to a closed pipe is no error here, so `-l | head` has to find out by asking.

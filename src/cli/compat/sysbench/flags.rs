@@ -85,6 +85,11 @@ pub(super) const SCRIPT: &[Flag] = &[
 
 const OURS: &[Flag] = &[
     ("throwaway", "off", "start a server and prepare it"),
+    (
+        "pipeline",
+        "1",
+        "events that a connection sends without waiting",
+    ),
     ("json", "off", "print a record in place of the text"),
     (
         "skip-binary-log",

@@ -10,9 +10,10 @@ use crate::base::error::{Error, Result};
 use crate::load::Stop;
 use crate::model::Distribution;
 use crate::stores::mysql::seed::{MAX_ROWS, MAX_TABLES, Sbtest, Table};
-use crate::stores::mysql::{Oltp, OltpOptions, Protocol};
+use crate::stores::mysql::{Oltp, OltpOptions};
 
 const MAX_THREADS: u32 = 100_000;
+const MAX_DEPTH: u32 = 10_000;
 const MAX_SECONDS: u64 = u32::MAX as u64;
 
 /// The most statements of one kind in an event, or ranges or points in a statement.
@@ -51,7 +52,9 @@ pub(super) struct Options {
     pub percentile: u32,
     pub histogram: bool,
     pub seed: Option<u64>,
-    pub protocol: Protocol,
+    /// Whether statements are prepared, rather than sent as text.
+    pub prepares: bool,
+    pub depth: u32,
     /// `None` stands for every error.
     pub ignored_errors: Option<Vec<u16>>,
     pub throwaway: bool,
@@ -77,10 +80,10 @@ impl Options {
         let unless_zero = |name, max| Ok(Some(flags.number(name, 0..=max)?).filter(|n| *n > 0));
         let seconds = |name| unless_zero(name, MAX_SECONDS).map(|n| n.map(Duration::from_secs));
         let seed = unless_zero("rand-seed", u64::MAX)?;
-        let protocol = match flags.text("db-ps-mode") {
+        let prepares = match flags.text("db-ps-mode") {
             // sysbench never prepares the statements of these two.
-            "auto" if !matches!(script, Oltp::Insert | Oltp::BulkInsert) => Protocol::Prepared,
-            "auto" | "disable" => Protocol::Text,
+            "auto" => !matches!(script, Oltp::Insert | Oltp::BulkInsert),
+            "disable" => false,
             _ => return Err(flags.invalid("db-ps-mode", "auto or disable")),
         };
         let options = Self {
@@ -103,7 +106,8 @@ impl Options {
             percentile: flags.number("percentile", 0..=100)?,
             histogram: flags.switch("histogram")?,
             seed,
-            protocol,
+            prepares,
+            depth: flags.number("pipeline", 1..=MAX_DEPTH)?,
             ignored_errors: ignored_errors(flags)?,
             throwaway: flags.switch("throwaway")?,
             json: flags.switch("json")?,
@@ -112,6 +116,11 @@ impl Options {
         if options.json && command != Command::Run {
             return Err(Error::usage(
                 "--json prints what `run` measured, so it needs that command",
+            ));
+        }
+        if options.depth > 1 && script == Oltp::BulkInsert {
+            return Err(Error::usage(
+                "bulk_insert takes no --pipeline: its events are rows of one statement",
             ));
         }
         if command == Command::Prewarm && script == Oltp::BulkInsert {

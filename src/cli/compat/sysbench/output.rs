@@ -181,6 +181,7 @@ Threads fairness:
             sample
                 .threads
                 .iter()
+                .flatten()
                 .map(|(count, _)| *count as f64)
                 .collect()
         ),
@@ -188,6 +189,7 @@ Threads fairness:
             sample
                 .threads
                 .iter()
+                .flatten()
                 .map(|(_, nanos)| nanos / 1e9)
                 .collect()
         ),

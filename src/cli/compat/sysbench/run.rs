@@ -10,25 +10,29 @@ use super::options::Options;
 use super::output::{self, Interval};
 use super::tables;
 use super::target::Target;
-use crate::base::error::Result;
-use crate::base::{cancel, console};
+use crate::base::error::{Error, Result};
+use crate::base::{cancel, console, machine};
 use crate::cli::compat;
-use crate::load::{Blocking, Draws, Driver, Sample, Stop};
+use crate::load::{Blocking, Draws, Driver, EventLoop, Sample, Stop};
 use crate::model::record::{self, Record};
-use crate::model::{Case, Endpoint};
+use crate::model::{Case, DriverKind, Endpoint};
 use crate::servers::Targets;
 use crate::stores;
-use crate::stores::mysql::{Batch, Oltp, OltpOptions, Plan, Protocol, Recovery, SqlClient};
+use crate::stores::mysql::{Batch, Oltp, OltpOptions, Plan, Recovery, Wire, WireSettings};
 
 /// The length of a record's samples, unless `--report-interval` gives another.
 const SAMPLE: Duration = Duration::from_secs(1);
+
+/// An event loop takes about a fifth of the CPU time that the server does for a point select, so it
+/// keeps up with this many busy server threads.
+const CLIENTS_PER_LOOP: u32 = 4;
 
 /// `rerun` is the command line, for the record.
 pub(super) fn run(options: &Options, target: &mut Target, rerun: String) -> Result<()> {
     let case = case(options, &target.servers);
     let mut result = record::Case::describe(&case);
     let plan = plan(options);
-    let statements = if options.protocol == Protocol::Prepared {
+    let statements = if options.prepares {
         plan.preparable()
     } else {
         0
@@ -153,8 +157,8 @@ fn connect(
     recovery: &Recovery,
     seed: u64,
 ) -> Result<Vec<Box<dyn Driver>>> {
-    let threads = (0..options.threads).zip(endpoints.iter().cycle());
     if options.script == Oltp::BulkInsert {
+        let threads = (0..options.threads).zip(endpoints.iter().cycle());
         let tables = threads.zip(options.tables_in_use());
         let clients = tables.map(|((_, endpoint), table)| BulkClient::connect(endpoint, &table));
         let clients: Vec<_> = clients.collect::<Result<_>>()?;
@@ -170,8 +174,17 @@ fn connect(
     };
     let stretch = options.table_size / u64::from(stretches);
     let keys = options.shape.distribution.over(stretch);
-    let connect = |(number, endpoint): (u32, &Endpoint)| {
-        cancel::check()?;
+    let settings = |endpoint| {
+        WireSettings::new(
+            endpoint,
+            plan,
+            options.depth,
+            options.prepares,
+            recovery.clone(),
+        )
+    };
+    let settings: Vec<_> = endpoints.iter().map(settings).collect::<Result<_>>()?;
+    let client = |number: u32| {
         let first_key = 1 + stretch * u64::from(number % stretches);
         let batch = Batch::new(
             Arc::clone(plan),
@@ -179,27 +192,37 @@ fn connect(
             number,
             first_key,
         );
-        SqlClient::connect(endpoint, batch, options.protocol, recovery.clone())
-            .map_err(|e| e.during(format_args!("thread {} of {}", number + 1, options.threads)))
+        Wire::new(&settings[number as usize % settings.len()], batch)
     };
-    let clients: Vec<_> = threads.map(connect).collect::<Result<_>>()?;
-    Ok(Blocking::all(clients))
+    let during = |error: Error, number| {
+        error.during(format_args!("thread {} of {}", number + 1, options.threads))
+    };
+    // At most half of the cores, since the server may need the rest.
+    let loops = options
+        .threads
+        .div_ceil(CLIENTS_PER_LOOP)
+        .min(machine::core_count() as u32 / 2);
+    EventLoop::all(options.threads, loops, client, during)
 }
 
 /// The run in a suite's terms.
 fn case(options: &Options, servers: &Targets) -> Case {
     let sized = options.script != Oltp::BulkInsert;
-    let driver = match options.protocol {
-        Protocol::Prepared => stores::mysql::PREPARED,
-        _ => stores::mysql::TEXT,
+    let driver = if sized {
+        DriverKind::WIRE
+    } else {
+        stores::mysql::TEXT
     };
+    let mut variant = variant(&options.oltp);
+    variant.extend((sized && !options.prepares).then(|| "unprepared".to_owned()));
     Case {
         clients: options.threads,
         rate: options.rate,
         keys: sized.then_some(options.table_size),
         tables: if sized { options.tables } else { 0 },
         distribution: options.shape.distribution,
-        variant: variant(&options.oltp),
+        depth: options.depth,
+        variant,
         ..compat::case("sysbench", &options.name, driver, servers)
     }
 }
