@@ -14,6 +14,7 @@ use rand::seq::SliceRandom;
 use wait4::Wait4;
 
 use crate::Result;
+use crate::ratio::{FEWEST_PAIRS, Ratio};
 use crate::support::conda_bin;
 
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
@@ -42,6 +43,10 @@ impl Client {
         }
     }
 
+    pub fn is_ours(&self) -> bool {
+        self.subcommand.is_some()
+    }
+
     /// The program that a variable such as `SYSBENCH` names, else the one on `PATH` if its version
     /// begins with `version`, else the one in a conda-forge `package`.
     pub fn peer(name: &str, version: &str, package: Option<&str>) -> Result<Self> {
@@ -54,6 +59,15 @@ impl Client {
             (_, Some(package)) => Self::at(conda_bin(package).join(name)),
             (_, None) => Err(format!("put {name} on PATH, or its path in {variable}").into()),
         }
+    }
+
+    /// Another build of ours, if `TWINBENCH_BEFORE` names one.
+    pub fn before(subcommand: &'static str) -> Option<Self> {
+        Some(Self {
+            title: "the earlier twinbench".to_owned(),
+            program: std::env::var_os("TWINBENCH_BEFORE")?.into(),
+            subcommand: Some(subcommand),
+        })
     }
 
     fn at(program: PathBuf) -> Result<Self> {
@@ -139,7 +153,16 @@ impl Run {
     }
 }
 
-/// Each client's costs in `pairs` rounds, in each of which all run once, in random order.
+/// The first client's ratio to each of the others, with that one's index.
+pub fn ratios(costs: &[Vec<Cost>], of: fn(&Cost) -> f64) -> impl Iterator<Item = (usize, Ratio)> {
+    (1..costs.len()).map(move |peer| {
+        let pairs = costs[0].iter().zip(&costs[peer]);
+        (peer, Ratio::of(pairs.map(|(a, b)| of(a) / of(b))))
+    })
+}
+
+/// Each client's costs in up to `pairs` rounds, in each of which all run once, in random order. It
+/// stops by the width of the intervals, never by where they lie.
 pub fn alternate(
     clients: &[Client],
     pairs: u32,
@@ -147,10 +170,14 @@ pub fn alternate(
 ) -> Result<Vec<Vec<Cost>>> {
     let mut costs = vec![Vec::new(); clients.len()];
     let mut order: Vec<_> = (0..clients.len()).collect();
-    for _ in 0..pairs {
+    for round in 1..=pairs {
         order.shuffle(&mut rand::rng());
         for &index in &order {
             costs[index].push(run(index)?);
+        }
+        let mut all = ratios(&costs, |it| it.per_second).chain(ratios(&costs, |it| it.cpu_seconds_each));
+        if round >= FEWEST_PAIRS && all.all(|(_, ratio)| ratio.is_precise()) {
+            break;
         }
     }
     Ok(costs)

@@ -4,6 +4,7 @@
 
 mod client;
 mod mysql_rows;
+mod ratio;
 mod redis_rows;
 mod setup_rows;
 #[allow(dead_code, unused_imports)]
@@ -23,8 +24,8 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 struct Options {
     /// A regular expression over row ids [default: those under redis/ and mysql/]
     filter: Option<Regex>,
-    /// Runs of each program for each row
-    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
+    /// The most runs of each program for a row; it ends sooner once its ratios are known to ±3%
+    #[arg(long, default_value_t = 300, value_parser = clap::value_parser!(u32).range(1..))]
     pairs: u32,
     /// Multiplies the length of each run and the size of the data
     #[arg(long, default_value_t = 1.0, value_parser = positive)]
@@ -58,7 +59,7 @@ fn main() -> ExitCode {
         .and_then(|()| mysql_rows::measure(&options, &mut table))
         .and_then(|()| setup_rows::measure(&options, &mut table));
     print!("{table}");
-    if cfg!(debug_assertions) || options.scale < 1.0 || options.pairs < 7 {
+    if cfg!(debug_assertions) || options.scale < 1.0 || options.pairs < ratio::FEWEST_PAIRS {
         println!("A debug build or a shortened run: these figures say nothing about speed.");
     }
     match outcome {

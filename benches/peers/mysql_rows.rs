@@ -2,15 +2,16 @@
 
 use mysql::prelude::Queryable;
 
-use crate::client::{Client, Run, alternate, compare};
+use crate::client::{Client, Cost, Run, alternate, compare};
 use crate::support::TestServer;
 use crate::table::{Table, Targets};
 use crate::{Options, Result};
 
 /// The length of one run.
-const SECONDS: f64 = 4.0;
-const THREADS: u64 = 4;
+const SECONDS: f64 = 0.7;
 const MEMORY: &str = "memory/mysql";
+const CONNECTIONS: &str = "memory/connections";
+const THROWAWAY: &str = "mysql/seed_throwaway";
 
 /// Rows that time `prepare`, and what ours alone is told in each.
 const PREPARES: [(&str, &str); 2] = [
@@ -18,19 +19,24 @@ const PREPARES: [(&str, &str); 2] = [
     ("unlogged/prepare", "--skip-binary-log"),
 ];
 
-/// A script, the server's counter that rises once for each of its events, and the two targets.
-const SCRIPTS: [(&str, &str, f64, f64); 2] = [
-    ("oltp_point_select", "Com_select", 0.98, 1.0),
-    ("oltp_read_write", "Com_commit", 0.97, 1.1),
+/// A script, the server's counter that rises once for each of its events, the connections, our
+/// pipeline's depth, and the two targets.
+const SCRIPTS: [(&str, &str, u64, u64, f64, f64); 6] = [
+    ("oltp_point_select", "Com_select", 4, 1, 1.03, 0.7),
+    ("oltp_point_select", "Com_select", 64, 1, 1.15, 0.45),
+    ("oltp_point_select", "Com_select", 64, 10, 1.6, 0.2),
+    ("oltp_point_select", "Com_select", 4, 10, 1.6, 0.2),
+    ("oltp_read_write", "Com_commit", 4, 1, 1.0, 0.7),
+    ("oltp_read_write", "Com_commit", 64, 1, 1.0, 0.7),
 ];
 
 pub fn measure(options: &Options, table: &mut Table) -> Result<()> {
-    let id = |script: &str| format!("mysql/{script}");
+    let id = |script: &str, threads, depth| format!("mysql/{script}/{threads}x{depth}");
     let mut scripts = SCRIPTS.to_vec();
-    scripts.retain(|script| options.selects(&id(script.0)));
+    scripts.retain(|row| options.selects(&id(row.0, row.2, row.3)));
     let mut prepares = PREPARES.to_vec();
     prepares.retain(|row| options.selects(row.0));
-    if scripts.is_empty() && prepares.is_empty() && !options.selects(MEMORY) {
+    if scripts.is_empty() && prepares.is_empty() && ![MEMORY, CONNECTIONS, THROWAWAY].iter().any(|it| options.selects(it)) {
         return Ok(());
     }
     let clients = [
@@ -38,7 +44,7 @@ pub fn measure(options: &Options, table: &mut Table) -> Result<()> {
         Client::peer("sysbench", "", None)?,
     ];
     // Without TLS on offer, neither client library can choose it unasked.
-    let server = TestServer::mysql(&["--local-infile=ON", "--tls-version="]);
+    let server = TestServer::mysql(&["--local-infile=ON", "--tls-version=", "--max-connections=1100", "--max-prepared-stmt-count=100000"]);
     let mut admin = server.mysql_connection();
     let version: Option<String> = admin.query_first("SELECT VERSION()")?;
     let version = version.unwrap_or_default();
@@ -59,21 +65,26 @@ pub fn measure(options: &Options, table: &mut Table) -> Result<()> {
     };
 
     let rows = options.scaled(100_000);
-    if !scripts.is_empty() {
+    if !scripts.is_empty() || options.selects(CONNECTIONS) {
         clients[1].run(&prepare(rows, ""))?;
     }
-    for (script, counter, throughput, cpu) in scripts {
+    for (script, counter, threads, depth, throughput, cpu) in scripts {
         let run = |client: &Client, events| {
             let before = status(&mut admin, counter)?;
-            let rest = format!("--threads={THREADS} --time=0 --events={events} run");
+            let own = if client.is_ours() { format!("--pipeline={depth}") } else { String::new() };
+            let rest = format!("--threads={threads} --time=0 --events={events} {own} run");
             let usage = client.run(&line(script, rows, &rest))?;
             let operations = status(&mut admin, counter)? - before;
             Ok(Run { usage, operations })
         };
         let length = (options.pairs, SECONDS * options.scale);
-        let costs = compare(&clients, length, THREADS, run)?;
+        let costs = compare(&clients, length, threads * depth, run)?;
         let cpu = Some(cpu);
-        table.speed(&id(script), &clients, &costs, Targets { throughput, cpu });
+        table.speed(&id(script, threads, depth), &clients, &costs, Targets { throughput, cpu });
+    }
+    if options.selects(CONNECTIONS) {
+        let usage = clients[0].run(&line("oltp_read_write", rows, "--threads=1000 --time=5 run"))?;
+        table.memory(CONNECTIONS, "oltp_read_write on 1,000 connections", usage.peak_bytes);
     }
 
     let mut seed = |client: &Client, rows, flag| -> Result<Run> {
@@ -98,6 +109,28 @@ pub fn measure(options: &Options, table: &mut Table) -> Result<()> {
             cpu: None,
         };
         table.speed(id, &clients, &costs, targets);
+    }
+    if options.selects(THROWAWAY) {
+        // Ours starts a server, seeds it, sends one query and removes it. The same with tables of one
+        // row is taken off.
+        let rows = options.scaled(500_000);
+        let throwaway = |rows: u64| -> Result<Run> {
+            let size = format!("--tables=2 --table-size={rows} --threads=2 --events=1");
+            let usage = clients[0].run(&format!("oltp_point_select --throwaway {size} run"))?;
+            Ok(Run { usage, operations: 2 * rows })
+        };
+        let seconds = |run: Run| run.usage.seconds;
+        let run = |index: usize| match index {
+            0 => {
+                let (whole, idle) = (throwaway(rows)?, throwaway(1)?);
+                let per_second = whole.operations as f64 / (seconds(whole) - seconds(idle));
+                // Its CPU time takes in the server's, which is its child.
+                Ok(Cost { per_second, cpu_seconds_each: f64::NAN })
+            }
+            _ => seed(&clients[1], rows, "")?.beyond(Run::default()),
+        };
+        let costs = alternate(&clients, options.pairs, run)?;
+        table.speed(THROWAWAY, &clients, &costs, Targets { throughput: 2.0, cpu: None });
     }
     if options.selects(MEMORY) {
         let run = seed(&clients[0], options.scaled(5_000_000), "")?;

@@ -1,12 +1,14 @@
 //! `twinbench redis` against the better of `redis-benchmark` 8 and `valkey-benchmark`.
 
+use std::net::TcpListener;
+
 use crate::client::{Client, Run, compare};
-use crate::support::{REDIS, TestServer};
+use crate::support::{Certificates, REDIS, TestServer};
 use crate::table::{Table, Targets};
 use crate::{Options, Result};
 
 /// The length of one run.
-const SECONDS: f64 = 1.0;
+const SECONDS: f64 = 0.3;
 const CLIENTS: u64 = 50;
 const MEMORY: &str = "memory/redis";
 
@@ -41,6 +43,9 @@ fn rows() -> Vec<Row> {
             add(&id, &work, depth, one_key, targets);
         }
     }
+    for depth in [1, 10] {
+        add(&format!("get_tls/{depth}"), "-t get", depth, one_key, (1.1, 0.7));
+    }
     // Twenty draws for each key leave none out, as a rule.
     let all_keys = "-t set -r 100000 -n 2000000 -P 200";
     add("set_random/200", "-t set -r 100000", 200, all_keys, deep);
@@ -64,17 +69,26 @@ pub fn measure(options: &Options, table: &mut Table) -> Result<()> {
     if rows.is_empty() && !options.selects(MEMORY) {
         return Ok(());
     }
-    let clients = [
-        Client::ours("redis"),
-        Client::peer("valkey-benchmark", "", Some("valkey-server"))?,
-        Client::peer("redis-benchmark", "8.", Some(REDIS))?,
-    ];
+    let mut clients = vec![Client::ours("redis")];
+    let before = Client::before("redis");
+    let level = before.is_some().then_some(Targets { throughput: 1.0, cpu: Some(1.0) });
+    clients.extend(match before {
+        Some(before) => vec![before],
+        None => vec![
+            Client::peer("redis-benchmark", "8.", Some(REDIS))?,
+            Client::peer("valkey-benchmark", "", Some("valkey-server"))?,
+        ],
+    });
     let cores = cores::Cores::take();
     if cores.is_none() {
         table.note("Redis and its client could not be given a core each.");
     }
     cores.iter().try_for_each(|cores| cores.move_to(0))?;
-    let server = TestServer::redis(&[]);
+    let files = Certificates::new();
+    let [cert, key, ca] = ["leaf.pem", "leaf.key", "ca.pem"].map(|name| files.path(name));
+    let tls_port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+    let tls = format!("--tls-port {tls_port} --tls-auth-clients no --tls-cert-file {cert} --tls-key-file {key}");
+    let server = TestServer::redis(&Vec::from_iter(tls.split(' ')));
     cores.iter().try_for_each(|cores| cores.move_to(1))?;
     let mut admin = server.redis_connection();
     let version = info(&mut admin, "redis_version:")?;
@@ -83,6 +97,10 @@ pub fn measure(options: &Options, table: &mut Table) -> Result<()> {
     for row in rows {
         redis::cmd("FLUSHALL").exec(&mut admin)?;
         clients[0].run(&format!("{common} {}", row.fill))?;
+        let (common, clients) = match row.id.contains("tls") {
+            true => (format!("-h 127.0.0.1 -p {tls_port} --tls --cacert {ca} -c {CLIENTS} --csv"), &clients[..2]),
+            false => (common.clone(), &clients[..]),
+        };
         let command = row.work.trim_start_matches("-t ").split(' ').next();
         let calls = format!("cmdstat_{}:calls=", command.unwrap_or("").to_lowercase());
         let run = |client: &Client, requests| {
@@ -93,8 +111,8 @@ pub fn measure(options: &Options, table: &mut Table) -> Result<()> {
             Ok(Run { usage, operations })
         };
         let length = (options.pairs, SECONDS * options.scale);
-        let costs = compare(&clients, length, CLIENTS * row.depth, run)?;
-        table.speed(&row.id, &clients, &costs, row.targets);
+        let costs = compare(clients, length, CLIENTS * row.depth, run)?;
+        table.speed(&row.id, clients, &costs, level.unwrap_or(row.targets));
     }
     if options.selects(MEMORY) {
         let requests = options.scaled(10_000_000);

@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::client::{Client, Cost};
+use crate::client::{Client, Cost, ratios};
+use crate::ratio::Ratio;
 
 const MEMORY_TARGET_MIB: f64 = 64.0;
 
@@ -24,24 +25,16 @@ impl Table {
     /// `costs` has a list for each client, ours first. Each ratio is against the peer that is
     /// better in that respect.
     pub fn speed(&mut self, id: &str, clients: &[Client], costs: &[Vec<Cost>], targets: Targets) {
-        let ratios = |of: fn(&Cost) -> f64| {
-            (1..clients.len()).map(move |peer| {
-                let pairs = costs[0].iter().zip(&costs[peer]);
-                (peer, Spread::of(pairs.map(|(a, b)| of(a) / of(b))))
-            })
-        };
-        let by_median = |a: &(_, Spread), b: &(_, Spread)| a.1.median.total_cmp(&b.1.median);
-        let (faster, rate) = ratios(|c| c.per_second).min_by(by_median).expect("a peer");
-        let (leaner, cpu) = (ratios(|c| c.cpu_seconds_each).max_by(by_median)).expect("a peer");
-        let per_second = |of: usize| Spread::of(costs[of].iter().map(|c| c.per_second)).median;
-        let micros =
-            |of: usize| Spread::of(costs[of].iter().map(|c| c.cpu_seconds_each)).median * 1e6;
-        let rate_target = verdict("≥", targets.throughput, rate.median >= targets.throughput);
-        let cpu_target = targets
-            .cpu
-            .map(|most| verdict("≤", most, cpu.median <= most));
+        let by_mean = |a: &(_, Ratio), b: &(_, Ratio)| a.1.mean.total_cmp(&b.1.mean);
+        let (faster, rate) = ratios(costs, |c| c.per_second).min_by(by_mean).expect("a peer");
+        let (leaner, cpu) = (ratios(costs, |c| c.cpu_seconds_each).max_by(by_mean)).expect("a peer");
+        let per_second = |of: usize| Ratio::of(costs[of].iter().map(|c| c.per_second)).mean;
+        let micros = |of: usize| Ratio::of(costs[of].iter().map(|c| c.cpu_seconds_each)).mean * 1e6;
+        let rate_target = verdict("≥", targets.throughput, rate.mean >= targets.throughput);
+        let cpu_target = targets.cpu.map(|most| verdict("≤", most, cpu.mean <= most));
         let cells = [
             format!("`{id}`"),
+            costs[0].len().to_string(),
             rate.to_string(),
             rate_target,
             cpu.to_string(),
@@ -92,10 +85,10 @@ impl Display for Table {
         if !self.speed.is_empty() {
             writeln!(
                 f,
-                "| Work | Throughput, ours ÷ peer | Target | Client CPU per operation, ours ÷ peer \
+                "| Work | Pairs | Throughput, ours ÷ peer | Target | Client CPU per operation, ours ÷ peer \
                  | Target | Ours | Fastest peer | Leanest peer |\n{}|\n{}\n\
-                 A ratio is the median of its pairs, with the lowest and highest in brackets.\n",
-                "|---".repeat(8),
+                 A ratio is the geometric mean of its pairs, with its 95% interval in brackets.\n",
+                "|---".repeat(9),
                 self.speed.concat()
             )?;
         }
@@ -104,30 +97,5 @@ impl Display for Table {
             writeln!(f, "{head}\n{}", self.memory.concat())?;
         }
         f.write_str(&self.notes.concat())
-    }
-}
-
-struct Spread {
-    median: f64,
-    low: f64,
-    high: f64,
-}
-
-impl Spread {
-    fn of(values: impl Iterator<Item = f64>) -> Self {
-        let mut values: Vec<_> = values.collect();
-        values.sort_by(f64::total_cmp);
-        let last = values.len() - 1;
-        Self {
-            median: values[last / 2].midpoint(values[last.div_ceil(2)]),
-            low: values[0],
-            high: values[last],
-        }
-    }
-}
-
-impl Display for Spread {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "{:.2} ({:.2}–{:.2})", self.median, self.low, self.high)
     }
 }

@@ -47,8 +47,8 @@ pub(crate) trait Exchange: Send + 'static {
     /// Fails, or gives a new connection on which the rest of the batch is to be sent.
     fn lost(&mut self, error: io::Error) -> Result<Socket>;
 
-    /// Fails if the server may not be silent for so long.
-    fn check_silence(&self, silence: Duration) -> Result<()>;
+    /// How long the server may be silent before the connection counts as lost.
+    fn timeout(&self) -> Duration;
 
     /// Whether each batch has a new connection.
     fn reconnects(&self) -> bool {
@@ -163,8 +163,7 @@ impl<E: Exchange> EventLoop<E> {
         let connection = &mut self.connections[index];
         let socket = connection.exchange.lost(error)?;
         connection.socket = register(self.poll.registry(), socket, index)?;
-        // The others have not been listened to meanwhile.
-        (self.connections.iter_mut()).for_each(|it| it.silent_since = None);
+        connection.silent_since = None;
         Ok(())
     }
 
@@ -235,9 +234,11 @@ impl<E: Exchange> EventLoop<E> {
     }
 
     fn check_time_outs(&mut self, now: Instant) -> Result<()> {
-        for connection in self.connections.iter_mut().filter(|it| it.flight.is_some()) {
-            let silence = now - *connection.silent_since.get_or_insert(now);
-            connection.exchange.check_silence(silence)?;
+        let is_late = |it: &mut Connection<E>| {
+            it.flight.is_some() && now - *it.silent_since.get_or_insert(now) >= it.exchange.timeout()
+        };
+        if let Some(index) = self.connections.iter_mut().position(is_late) {
+            self.replace(index, io::ErrorKind::TimedOut.into())?;
         }
         Ok(())
     }

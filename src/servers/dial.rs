@@ -26,12 +26,20 @@ pub(crate) struct Dialer {
     tls: Option<(Arc<ClientConfig>, ServerName<'static>)>,
 }
 
+/// The authorities to trust, which are those of the store's other driver.
+#[derive(Clone, Copy)]
+pub(crate) enum Roots {
+    /// The endpoint's CA file, or else the system's.
+    GivenOrSystem,
+    GivenAndMozilla,
+}
+
 impl Dialer {
-    pub fn new(endpoint: &Endpoint) -> Result<Self> {
+    pub fn new(endpoint: &Endpoint, roots: Roots) -> Result<Self> {
         let tls = match (&endpoint.address, &endpoint.tls) {
             (Address::Tcp { host, .. }, Some(tls)) => {
                 let name = ServerName::try_from(host.clone()).context("TLS: the host's name")?;
-                Some((config(tls)?.into(), name))
+                Some((config(tls, roots)?.into(), name))
             }
             _ => None,
         };
@@ -72,7 +80,7 @@ impl Dialer {
     }
 }
 
-fn config(tls: &Tls) -> Result<ClientConfig> {
+fn config(tls: &Tls, trusted: Roots) -> Result<ClientConfig> {
     let files = tls.load()?;
     let chain = |pem: &[u8]| {
         let certificates: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem).collect();
@@ -81,10 +89,11 @@ fn config(tls: &Tls) -> Result<ClientConfig> {
     let mut roots = RootCertStore::empty();
     if let Some(pem) = &files.roots {
         roots.add_parsable_certificates(chain(pem)?);
-    } else if !tls.insecure {
-        // The `redis` crate trusts the first, and the `mysql` crate the second.
-        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-        roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned());
+    }
+    match trusted {
+        Roots::GivenAndMozilla => roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned()),
+        Roots::GivenOrSystem if files.roots.is_some() || tls.insecure => {}
+        Roots::GivenOrSystem => drop(roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs)),
     }
     let provider = CryptoProvider::get_default().expect("`load` installs one");
     let builder = ClientConfig::builder_with_provider(Arc::clone(provider));

@@ -37,7 +37,7 @@ pub(crate) use child::Child;
 pub(crate) use container::Engine;
 pub(crate) use container::reap_if_asked;
 pub(crate) use copy::copy_data;
-pub(crate) use dial::Dialer;
+pub(crate) use dial::{Dialer, Roots};
 pub(crate) use external::{check_prefix, is_external_in_use};
 pub(crate) use folder::Folder;
 pub(crate) use in_force::in_bytes;

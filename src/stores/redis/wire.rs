@@ -11,14 +11,14 @@ use super::{Plan, redis_error};
 use crate::base::error::Result;
 use crate::load::{Driver, EventLoop, Exchange, Outcome, Socket, Ticket};
 use crate::model::Case;
-use crate::servers::Dialer;
+use crate::servers::{Dialer, Roots};
 
 pub(super) fn connect(
     case: &Case,
     session: &Session,
     plan: &Arc<Plan>,
 ) -> Result<Vec<Box<dyn Driver>>> {
-    let dialer = Arc::new(Dialer::new(&session.endpoint)?);
+    let dialer = Arc::new(Dialer::new(&session.endpoint, Roots::GivenOrSystem)?);
     let client = |client| Wire {
         dialer: Arc::clone(&dialer),
         resp3: session.resp3,
@@ -97,13 +97,8 @@ impl Exchange for Wire {
         Err(redis_error(error))
     }
 
-    fn check_silence(&self, silence: Duration) -> Result<()> {
-        match self.dialer.endpoint.timeout {
-            timeout if silence >= timeout => Err(redis_error(format_args!(
-                "timed out: no reply for {timeout:?}"
-            ))),
-            _ => Ok(()),
-        }
+    fn timeout(&self) -> Duration {
+        self.dialer.endpoint.timeout
     }
 
     #[inline]

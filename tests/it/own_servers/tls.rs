@@ -1,35 +1,11 @@
 //! Servers that accept only TLS, with certificates from an authority made for the test.
 
-use std::process::Command;
-
 use mysql::prelude::Queryable;
 
 use super::{assert_fails, measure, server_of};
-use crate::support::{TestServer, case, have, succeed};
-
-struct Certificates(tempfile::TempDir);
+use crate::support::{Certificates, TestServer, case, have};
 
 impl Certificates {
-    /// The authorities `ca` and `stranger`, and `leaf`, which `ca` signed for 127.0.0.1 alone.
-    fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let leaf = "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 \
-                    -addext basicConstraints=CA:FALSE";
-        for (name, more) in [("ca", ""), ("stranger", ""), ("leaf", leaf)] {
-            let args = format!(
-                "req -x509 -newkey rsa:2048 -nodes -subj /CN={name} -keyout {name}.key \
-                 -out {name}.pem {more}"
-            );
-            let mut openssl = Command::new("openssl");
-            succeed(openssl.current_dir(&folder).args(args.split_whitespace()));
-        }
-        Self(folder)
-    }
-
-    fn path(&self, name: &str) -> String {
-        self.0.path().join(name).display().to_string()
-    }
-
     /// Checks that `url`, which ends ready for a parameter, works only where it can be verified.
     fn assert_verified(&self, url: &str, work: &str) -> serde_json::Value {
         let with = |ca| format!("{url}&ca={}", self.path(ca));

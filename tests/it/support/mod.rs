@@ -1,5 +1,6 @@
 //! What the tests share: a scratch folder to run the program in, and real servers and peers.
 
+mod certificates;
 mod running;
 mod servers;
 
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
+pub use certificates::Certificates;
 pub use running::Running;
 use serde_json::Value;
 pub use servers::TestServer;

@@ -21,7 +21,6 @@ use mysql::DriverError;
 use pipelining::Pipelining;
 use scanner::Reading;
 
-use super::advice::query_error;
 use super::check::Detail;
 use super::plan::{Plan, Sql, StatementKind};
 use super::progress::{Progress, SEVERAL_RESULTS};
@@ -29,7 +28,7 @@ use super::{Batch, Recovery, mysql_error};
 use crate::base::error::{Error, Result};
 use crate::load::{Exchange, Outcome, Socket, Ticket};
 use crate::model::Endpoint;
-use crate::servers::Dialer;
+use crate::servers::{Dialer, Roots};
 
 /// What the clients of one server share.
 pub(crate) struct WireSettings {
@@ -49,7 +48,7 @@ impl WireSettings {
         recovery: Recovery,
     ) -> Result<Arc<Self>> {
         Ok(Arc::new(Self {
-            dialer: Dialer::new(endpoint)?,
+            dialer: Dialer::new(endpoint, Roots::GivenAndMozilla)?,
             prepares,
             recovery,
             pipelining: Pipelining::of(plan, depth),
@@ -291,13 +290,8 @@ impl Exchange for Wire {
         self.take_off().map(|()| socket)
     }
 
-    fn check_silence(&self, silence: Duration) -> Result<()> {
-        let timeout = self.settings.dialer.endpoint.timeout;
-        if silence < timeout {
-            return Ok(());
-        }
-        let error = io::Error::from(io::ErrorKind::TimedOut).into();
-        Err(query_error(error, timeout).during(self.statement().brief()))
+    fn timeout(&self) -> Duration {
+        self.settings.dialer.endpoint.timeout
     }
 }
 

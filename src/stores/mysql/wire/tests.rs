@@ -12,7 +12,7 @@ use super::scanner::{Reading, Scanner};
 use crate::load::{Rng, Socket};
 use crate::model::record::Provider;
 use crate::model::{ServerSpec, Store};
-use crate::servers::Dialer;
+use crate::servers::{Dialer, Roots};
 use crate::stores::mysql::check::{Detail, Reply};
 use crate::stores::mysql::client::{MAX_PACKET, read_reply};
 use crate::stores::mysql::plan::StatementKind;
@@ -99,7 +99,7 @@ fn the_scanner_agrees_with_the_crate_however_the_bytes_are_cut() {
         .max_allowed_packet(Some(MAX_PACKET));
     let (conn, dialer) = (
         &mut endpoint.mysql_with(options).unwrap(),
-        Dialer::new(endpoint).unwrap(),
+        Dialer::new(endpoint, Roots::GivenAndMozilla).unwrap(),
     );
     SCHEMA
         .split(";\n")
