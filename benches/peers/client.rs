@@ -175,7 +175,8 @@ pub fn alternate(
         for &index in &order {
             costs[index].push(run(index)?);
         }
-        let mut all = ratios(&costs, |it| it.per_second).chain(ratios(&costs, |it| it.cpu_seconds_each));
+        let mut all =
+            ratios(&costs, |it| it.per_second).chain(ratios(&costs, |it| it.cpu_seconds_each));
         if round >= FEWEST_PAIRS && all.all(|(_, ratio)| ratio.is_precise()) {
             break;
         }

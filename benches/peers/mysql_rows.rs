@@ -36,7 +36,12 @@ pub fn measure(options: &Options, table: &mut Table) -> Result<()> {
     scripts.retain(|row| options.selects(&id(row.0, row.2, row.3)));
     let mut prepares = PREPARES.to_vec();
     prepares.retain(|row| options.selects(row.0));
-    if scripts.is_empty() && prepares.is_empty() && ![MEMORY, CONNECTIONS, THROWAWAY].iter().any(|it| options.selects(it)) {
+    if scripts.is_empty()
+        && prepares.is_empty()
+        && ![MEMORY, CONNECTIONS, THROWAWAY]
+            .iter()
+            .any(|it| options.selects(it))
+    {
         return Ok(());
     }
     let clients = [
@@ -44,7 +49,12 @@ pub fn measure(options: &Options, table: &mut Table) -> Result<()> {
         Client::peer("sysbench", "", None)?,
     ];
     // Without TLS on offer, neither client library can choose it unasked.
-    let server = TestServer::mysql(&["--local-infile=ON", "--tls-version=", "--max-connections=1100", "--max-prepared-stmt-count=100000"]);
+    let server = TestServer::mysql(&[
+        "--local-infile=ON",
+        "--tls-version=",
+        "--max-connections=1100",
+        "--max-prepared-stmt-count=100000",
+    ]);
     let mut admin = server.mysql_connection();
     let version: Option<String> = admin.query_first("SELECT VERSION()")?;
     let version = version.unwrap_or_default();
@@ -71,7 +81,11 @@ pub fn measure(options: &Options, table: &mut Table) -> Result<()> {
     for (script, counter, threads, depth, throughput, cpu) in scripts {
         let run = |client: &Client, events| {
             let before = status(&mut admin, counter)?;
-            let own = if client.is_ours() { format!("--pipeline={depth}") } else { String::new() };
+            let own = if client.is_ours() {
+                format!("--pipeline={depth}")
+            } else {
+                String::new()
+            };
             let rest = format!("--threads={threads} --time=0 --events={events} {own} run");
             let usage = client.run(&line(script, rows, &rest))?;
             let operations = status(&mut admin, counter)? - before;
@@ -80,11 +94,24 @@ pub fn measure(options: &Options, table: &mut Table) -> Result<()> {
         let length = (options.pairs, SECONDS * options.scale);
         let costs = compare(&clients, length, threads * depth, run)?;
         let cpu = Some(cpu);
-        table.speed(&id(script, threads, depth), &clients, &costs, Targets { throughput, cpu });
+        table.speed(
+            &id(script, threads, depth),
+            &clients,
+            &costs,
+            Targets { throughput, cpu },
+        );
     }
     if options.selects(CONNECTIONS) {
-        let usage = clients[0].run(&line("oltp_read_write", rows, "--threads=1000 --time=5 run"))?;
-        table.memory(CONNECTIONS, "oltp_read_write on 1,000 connections", usage.peak_bytes);
+        let usage = clients[0].run(&line(
+            "oltp_read_write",
+            rows,
+            "--threads=1000 --time=5 run",
+        ))?;
+        table.memory(
+            CONNECTIONS,
+            "oltp_read_write on 1,000 connections",
+            usage.peak_bytes,
+        );
     }
 
     let mut seed = |client: &Client, rows, flag| -> Result<Run> {
@@ -117,7 +144,10 @@ pub fn measure(options: &Options, table: &mut Table) -> Result<()> {
         let throwaway = |rows: u64| -> Result<Run> {
             let size = format!("--tables=2 --table-size={rows} --threads=2 --events=1");
             let usage = clients[0].run(&format!("oltp_point_select --throwaway {size} run"))?;
-            Ok(Run { usage, operations: 2 * rows })
+            Ok(Run {
+                usage,
+                operations: 2 * rows,
+            })
         };
         let seconds = |run: Run| run.usage.seconds;
         let run = |index: usize| match index {
@@ -125,12 +155,23 @@ pub fn measure(options: &Options, table: &mut Table) -> Result<()> {
                 let (whole, idle) = (throwaway(rows)?, throwaway(1)?);
                 let per_second = whole.operations as f64 / (seconds(whole) - seconds(idle));
                 // Its CPU time takes in the server's, which is its child.
-                Ok(Cost { per_second, cpu_seconds_each: f64::NAN })
+                Ok(Cost {
+                    per_second,
+                    cpu_seconds_each: f64::NAN,
+                })
             }
             _ => seed(&clients[1], rows, "")?.beyond(Run::default()),
         };
         let costs = alternate(&clients, options.pairs, run)?;
-        table.speed(THROWAWAY, &clients, &costs, Targets { throughput: 2.0, cpu: None });
+        table.speed(
+            THROWAWAY,
+            &clients,
+            &costs,
+            Targets {
+                throughput: 2.0,
+                cpu: None,
+            },
+        );
     }
     if options.selects(MEMORY) {
         let run = seed(&clients[0], options.scaled(5_000_000), "")?;

@@ -44,7 +44,13 @@ fn rows() -> Vec<Row> {
         }
     }
     for depth in [1, 10] {
-        add(&format!("get_tls/{depth}"), "-t get", depth, one_key, (1.1, 0.7));
+        add(
+            &format!("get_tls/{depth}"),
+            "-t get",
+            depth,
+            one_key,
+            (1.1, 0.7),
+        );
     }
     // Twenty draws for each key leave none out, as a rule.
     let all_keys = "-t set -r 100000 -n 2000000 -P 200";
@@ -71,7 +77,10 @@ pub fn measure(options: &Options, table: &mut Table) -> Result<()> {
     }
     let mut clients = vec![Client::ours("redis")];
     let before = Client::before("redis");
-    let level = before.is_some().then_some(Targets { throughput: 1.0, cpu: Some(1.0) });
+    let level = before.is_some().then_some(Targets {
+        throughput: 1.0,
+        cpu: Some(1.0),
+    });
     clients.extend(match before {
         Some(before) => vec![before],
         None => vec![
@@ -87,7 +96,9 @@ pub fn measure(options: &Options, table: &mut Table) -> Result<()> {
     let files = Certificates::new();
     let [cert, key, ca] = ["leaf.pem", "leaf.key", "ca.pem"].map(|name| files.path(name));
     let tls_port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
-    let tls = format!("--tls-port {tls_port} --tls-auth-clients no --tls-cert-file {cert} --tls-key-file {key}");
+    let tls = format!(
+        "--tls-port {tls_port} --tls-auth-clients no --tls-cert-file {cert} --tls-key-file {key}"
+    );
     let server = TestServer::redis(&Vec::from_iter(tls.split(' ')));
     cores.iter().try_for_each(|cores| cores.move_to(1))?;
     let mut admin = server.redis_connection();
@@ -98,7 +109,10 @@ pub fn measure(options: &Options, table: &mut Table) -> Result<()> {
         redis::cmd("FLUSHALL").exec(&mut admin)?;
         clients[0].run(&format!("{common} {}", row.fill))?;
         let (common, clients) = match row.id.contains("tls") {
-            true => (format!("-h 127.0.0.1 -p {tls_port} --tls --cacert {ca} -c {CLIENTS} --csv"), &clients[..2]),
+            true => (
+                format!("-h 127.0.0.1 -p {tls_port} --tls --cacert {ca} -c {CLIENTS} --csv"),
+                &clients[..2],
+            ),
             false => (common.clone(), &clients[..]),
         };
         let command = row.work.trim_start_matches("-t ").split(' ').next();

@@ -26,8 +26,11 @@ impl Table {
     /// better in that respect.
     pub fn speed(&mut self, id: &str, clients: &[Client], costs: &[Vec<Cost>], targets: Targets) {
         let by_mean = |a: &(_, Ratio), b: &(_, Ratio)| a.1.mean.total_cmp(&b.1.mean);
-        let (faster, rate) = ratios(costs, |c| c.per_second).min_by(by_mean).expect("a peer");
-        let (leaner, cpu) = (ratios(costs, |c| c.cpu_seconds_each).max_by(by_mean)).expect("a peer");
+        let (faster, rate) = ratios(costs, |c| c.per_second)
+            .min_by(by_mean)
+            .expect("a peer");
+        let (leaner, cpu) =
+            (ratios(costs, |c| c.cpu_seconds_each).max_by(by_mean)).expect("a peer");
         let per_second = |of: usize| Ratio::of(costs[of].iter().map(|c| c.per_second)).mean;
         let micros = |of: usize| Ratio::of(costs[of].iter().map(|c| c.cpu_seconds_each)).mean * 1e6;
         let rate_target = verdict("≥", targets.throughput, rate.mean >= targets.throughput);

@@ -235,7 +235,8 @@ impl<E: Exchange> EventLoop<E> {
 
     fn check_time_outs(&mut self, now: Instant) -> Result<()> {
         let is_late = |it: &mut Connection<E>| {
-            it.flight.is_some() && now - *it.silent_since.get_or_insert(now) >= it.exchange.timeout()
+            it.flight.is_some()
+                && now - *it.silent_since.get_or_insert(now) >= it.exchange.timeout()
         };
         if let Some(index) = self.connections.iter_mut().position(is_late) {
             self.replace(index, io::ErrorKind::TimedOut.into())?;

@@ -12,7 +12,7 @@ use crate::base::cancel;
 use crate::base::error::{Error, Result};
 use crate::load::Stop;
 use crate::model::record::{self, Provider};
-use crate::model::{Case, Source};
+use crate::model::{Body, Case, Source};
 use crate::servers::{Pool, SeedCache, Snapshot, Targets};
 use crate::stores::{self, Seeding};
 use crate::suite::{self, Options};
@@ -31,8 +31,8 @@ pub(super) struct LocalSide {
     /// Without the variables that replace a server's source.
     options: Options,
     cases: HashMap<String, Case>,
-    /// Each case's figures over its blocks.
-    totals: HashMap<String, Figures>,
+    /// Each case's figures over its blocks, by its id and identity: a mix that loses a member starts anew.
+    totals: HashMap<(String, String), Figures>,
     request: Option<Request>,
     is_paused: bool,
     /// The core that the server has to itself.
@@ -73,7 +73,10 @@ impl Side for LocalSide {
                 seed,
                 cores,
                 shared,
-            } => self.open(case, seed, cores, shared).map(Answer::Done),
+                without,
+            } => self
+                .open(&case, &without, seed, cores, shared)
+                .map(Answer::Done),
             Request::Run {
                 nanos,
                 warm_up,
@@ -191,14 +194,18 @@ impl LocalSide {
 
     fn open(
         &mut self,
-        id: String,
+        id: &str,
+        without: &[String],
         seed: u64,
         cores: Vec<usize>,
         shared: Option<usize>,
     ) -> Result<()> {
         self.set_paused(false)?;
         self.open = None;
-        let case = self.case(&id)?;
+        let mut case = self.case(id)?;
+        if let Body::Mix(members) = &mut case.op.body {
+            members.retain(|member| !without.contains(&member.name));
+        }
         let targets = self.targets.as_mut();
         let targets = targets.ok_or_else(|| Error::failed("no server is started"))?;
         targets.primary_mut().pin_to(shared.or(self.core));
@@ -285,7 +292,10 @@ impl LocalSide {
             self.stop();
         }
         let mut result = record::Case::describe(&case);
-        let figures = self.totals.entry(case.id).or_default();
+        let figures = self
+            .totals
+            .entry((case.id.clone(), case.identity()))
+            .or_default();
         figures.add_block(&measurement.figures);
         figures.fill(&mut result);
         Ok(result.into())

@@ -18,13 +18,20 @@ const ALIKE: usize = 3;
 
 /// Takes the members that fail on any side out of `trial`, which then starts again. Says whether
 /// there were any. `running` is the member that ran by itself when `fault` came.
-pub(super) fn set_aside(sides: &mut Sides, trial: &mut Trial, fault: &Fault, running: Option<&str>) -> Result<bool, Fault> {
+pub(super) fn set_aside(
+    sides: &mut Sides,
+    trial: &mut Trial,
+    fault: &Fault,
+    running: Option<&str>,
+) -> Result<bool, Fault> {
     if trial.separable.is_empty() {
         return Ok(false);
     }
     if !sides.is_quiet {
         let id = trial.id(fault.side);
-        console::note(plain(&format!("{id} failed, so each member of its mix is tried by itself")));
+        console::note(plain(&format!(
+            "{id} failed, so each member of its mix is tried by itself"
+        )));
     }
     let mut found = Vec::new();
     for side in 0..trial.figures.len() {
@@ -39,7 +46,9 @@ pub(super) fn set_aside(sides: &mut Sides, trial: &mut Trial, fault: &Fault, run
     }
     for (member, fault) in &found {
         let (id, error) = (trial.id(fault.side), sides.blame(fault.clone()));
-        console::warn(plain(&format!("the member {member} of {id} failed: {error}")));
+        console::warn(plain(&format!(
+            "the member {member} of {id} failed: {error}"
+        )));
     }
     let has_any = !found.is_empty();
     if has_any {
@@ -59,7 +68,12 @@ struct Probe<'a> {
 
 impl Probe<'_> {
     /// The members that fail. There are none if the side fails whatever it is asked.
-    fn run(sides: &mut Sides, trial: &Trial, side: usize, time: Duration) -> Result<Vec<(String, Fault)>, Fault> {
+    fn run(
+        sides: &mut Sides,
+        trial: &Trial,
+        side: usize,
+        time: Duration,
+    ) -> Result<Vec<(String, Fault)>, Fault> {
         let mut probe = Probe {
             sides,
             trial,
@@ -71,7 +85,9 @@ impl Probe<'_> {
         let is_sound = probe.try_all(&trial.separable, time).is_ok() && !probe.is_hopeless();
         probe.sides.check()?;
         let failed = probe.failed.into_iter().filter(|_| is_sound);
-        Ok(failed.map(|(member, error)| (member, Fault { side, error })).collect())
+        Ok(failed
+            .map(|(member, error)| (member, Fault { side, error }))
+            .collect())
     }
 
     /// A statement may be refused as soon as it is prepared. Halving then finds its member.
@@ -105,11 +121,16 @@ impl Probe<'_> {
     /// After a failure the server may be dead, and after a write it is dirty.
     fn start(&mut self) -> Result<(), Fault> {
         let case = self.trial.id(self.side);
-        self.sides.ask(self.side, Request::Start { case, core: None })
+        self.sides
+            .ask(self.side, Request::Start { case, core: None })
     }
 
     fn open(&mut self, members: &[String]) -> Result<(), Fault> {
-        let kept = Vec::from_iter(members.iter().map(|it| self.trial.member_name(self.side, it)));
+        let kept = Vec::from_iter(
+            members
+                .iter()
+                .map(|it| self.trial.member_name(self.side, it)),
+        );
         let mut without = self.trial.listed_members[self.side].clone();
         without.retain(|name| !kept.contains(name));
         let request = Request::Open {

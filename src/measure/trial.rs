@@ -92,7 +92,9 @@ impl Trial {
     /// The members that `side` is to leave out.
     pub fn without(&self, side: usize) -> Vec<String> {
         let failed = self.failed_members.iter();
-        failed.map(|(name, _)| self.member_name(side, name)).collect()
+        failed
+            .map(|(name, _)| self.member_name(side, name))
+            .collect()
     }
 
     /// Forgets what has been measured, which was of another mix.
@@ -100,7 +102,9 @@ impl Trial {
         let is_left = |name: &String| failed.iter().all(|it| it.0 != *name);
         self.separable.retain(is_left);
         self.members.retain(|(name, _)| is_left(name));
-        self.members.iter_mut().for_each(|(_, blocks)| blocks.clear());
+        self.members
+            .iter_mut()
+            .for_each(|(_, blocks)| blocks.clear());
         self.blocks.clear();
         self.inspections.iter_mut().for_each(Vec::clear);
         self.failed_members.extend(failed);

@@ -148,7 +148,10 @@ fn members(case: &Case) -> Vec<TextTable> {
 
 fn member_verdict(member: &Member) -> String {
     match &Vec::from_iter(member.errors.keys())[..] {
-        [] => member.verdict.map_or("not judged", |it| it.name()).to_owned(),
+        [] => member
+            .verdict
+            .map_or("not judged", |it| it.name())
+            .to_owned(),
         [side] => format!("fails on {side}"),
         _ => "fails on both".to_owned(),
     }

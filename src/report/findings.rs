@@ -30,7 +30,9 @@ impl Part<'_> {
     /// A metric that is worse in something that has not regressed was made up for by a better time.
     pub fn verdict_of(&self, metric: &Metric) -> &'static str {
         match metric.verdict {
-            Verdict::Regressed if self.verdict.is_some_and(|it| it != Verdict::Regressed) => OUTWEIGHED,
+            Verdict::Regressed if self.verdict.is_some_and(|it| it != Verdict::Regressed) => {
+                OUTWEIGHED
+            }
             verdict => verdict.name(),
         }
     }

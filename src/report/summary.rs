@@ -93,7 +93,10 @@ pub(super) fn failures(record: &Record) -> Vec<(&str, String)> {
     fn messages(case: &Case) -> impl Iterator<Item = (&str, String)> {
         let mut messages = Vec::from_iter(case.members.iter().flat_map(Member::failures));
         let error = case.error.as_deref().unwrap_or("no message");
-        if !messages.first().is_some_and(|first| error.starts_with(first)) {
+        if !messages
+            .first()
+            .is_some_and(|first| error.starts_with(first))
+        {
             messages.push(error.to_owned());
         }
         messages.into_iter().map(|message| (&*case.id, message))

@@ -93,7 +93,9 @@ fn config(tls: &Tls, trusted: Roots) -> Result<ClientConfig> {
     match trusted {
         Roots::GivenAndMozilla => roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned()),
         Roots::GivenOrSystem if files.roots.is_some() || tls.insecure => {}
-        Roots::GivenOrSystem => drop(roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs)),
+        Roots::GivenOrSystem => {
+            roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+        }
     }
     let provider = CryptoProvider::get_default().expect("`load` installs one");
     let builder = ClientConfig::builder_with_provider(Arc::clone(provider));

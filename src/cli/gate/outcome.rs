@@ -63,7 +63,11 @@ fn failure(record: &Record, gate: &Gate) -> Option<(Status, String)> {
     } else if failed > 0 {
         let mut why = format!("{failed} of {all} cases could not be measured");
         let members = record.cases.iter().flat_map(|case| &case.members);
-        let failing = Vec::from_iter(members.filter(|it| !it.errors.is_empty()).map(|it| &*it.name));
+        let failing = Vec::from_iter(
+            members
+                .filter(|it| !it.errors.is_empty())
+                .map(|it| &*it.name),
+        );
         if !failing.is_empty() {
             why += &format!(" whole; the members that fail: {}", failing.join(", "));
         }

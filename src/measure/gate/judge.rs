@@ -171,7 +171,8 @@ impl<'a> Judge<'a> {
             // A verdict on what is left of the mix must not pass for one on the case.
             case.verdict = None;
             case.fail(&error);
-            case.warnings.push("the mix was measured without the members that fail".to_owned());
+            case.warnings
+                .push("the mix was measured without the members that fail".to_owned());
         }
         case
     }

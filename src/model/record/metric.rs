@@ -104,6 +104,7 @@ impl Member {
     /// A sentence for each side that it fails on.
     pub fn failures(&self) -> impl Iterator<Item = String> {
         let name = &self.name;
-        (self.errors.iter()).map(move |(side, error)| format!("the member {name} fails on the {side}: {error}"))
+        (self.errors.iter())
+            .map(move |(side, error)| format!("the member {name} fails on the {side}: {error}"))
     }
 }

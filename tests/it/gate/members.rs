@@ -10,11 +10,21 @@ use crate::support::{assert_fits_schema, run};
 /// Each member's name, verdict and failing sides.
 fn members(case: &Value) -> Vec<String> {
     let member = |it: &Value| {
-        let sides = it["errors"].as_object().into_iter().flat_map(|it| it.keys());
-        let words = [&it["name"], &it["verdict"]].into_iter().filter_map(Value::as_str);
+        let sides = it["errors"]
+            .as_object()
+            .into_iter()
+            .flat_map(|it| it.keys());
+        let words = [&it["name"], &it["verdict"]]
+            .into_iter()
+            .filter_map(Value::as_str);
         Vec::from_iter(words.chain(sides.map(String::as_str))).join(" ")
     };
-    case["members"].as_array().unwrap().iter().map(member).collect()
+    case["members"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(member)
+        .collect()
 }
 
 #[test]
@@ -30,7 +40,15 @@ fn a_command_that_one_server_lacks_is_named_and_the_other_members_are_judged() {
     };
     let sandbox = sides(&suite("TIME", 1), &suite("ECHO", 50));
     let mut gate = sandbox.twinbench();
-    gate.args(["gate", "--base", "base.toml", "--budget", "1s", "--accept", "."]);
+    gate.args([
+        "gate",
+        "--base",
+        "base.toml",
+        "--budget",
+        "1s",
+        "--accept",
+        ".",
+    ]);
     let ran = run(gate.env("GITHUB_STEP_SUMMARY", "summary.md")).exits(3);
     let summary = fs::read_to_string(sandbox.path().join("summary.md")).unwrap();
     for text in [ran.stdout, summary] {
@@ -43,14 +61,26 @@ fn a_command_that_one_server_lacks_is_named_and_the_other_members_are_judged() {
         assert_says(&text, "g/traffic: the member echo fails on the candidate:");
         assert_says(&text, "unknown command 'ECHO'");
     }
-    let saved = fs::read_dir(sandbox.path().join(".twinbench/runs")).unwrap().next().unwrap();
+    let saved = fs::read_dir(sandbox.path().join(".twinbench/runs"))
+        .unwrap()
+        .next()
+        .unwrap();
     let record: Value = serde_json::from_slice(&fs::read(saved.unwrap().path()).unwrap()).unwrap();
     assert_fits_schema(&record);
     let case = &record["cases"][0];
-    assert_eq!(members(case)[..3], ["clock base", "echo candidate", "script regressed"]);
+    assert_eq!(
+        members(case)[..3],
+        ["clock base", "echo candidate", "script regressed"]
+    );
     assert!(case["members"][3]["verdict"].is_string(), "{case}");
-    assert_eq!([&case["status"], &case["verdict"]], [&json!("failed"), &Value::Null]);
-    assert_says(case["identity"].as_str().unwrap(), "clock:1,echo:1,script:1,steady:9");
+    assert_eq!(
+        [&case["status"], &case["verdict"]],
+        [&json!("failed"), &Value::Null]
+    );
+    assert_says(
+        case["identity"].as_str().unwrap(),
+        "clock:1,echo:1,script:1,steady:9",
+    );
 }
 
 #[test]
@@ -64,7 +94,10 @@ fn a_statement_that_one_server_cannot_prepare_leaves_the_rest_of_the_mix() {
         )
     };
     let sandbox = sides(&suite("1.sql"), &suite("?.sql"));
-    sandbox.write("1.sql", "CREATE TABLE t (id INT PRIMARY KEY) SELECT 1 id, 'a' name");
+    sandbox.write(
+        "1.sql",
+        "CREATE TABLE t (id INT PRIMARY KEY) SELECT 1 id, 'a' name",
+    );
     sandbox.write("2.sql", "ALTER TABLE t DROP COLUMN name");
     let record = super::gate(&sandbox, &["--budget", "1s"]).exits(3).json();
     let case = &record["cases"][0];

@@ -55,7 +55,10 @@ fn a_member_that_fails_is_named_with_its_sides_and_the_other_gets_its_verdict() 
     let (members, error) = outcome([sound, |it, _| runs(it, "rare")]);
     assert_eq!(members, "unchanged, candidate");
     assert_eq!(error, "the member rare fails on the candidate: ERR no");
-    assert_eq!(outcome([|it, _| opens(it, "common"), sound]).0, "base, unchanged");
+    assert_eq!(
+        outcome([|it, _| opens(it, "common"), sound]).0,
+        "base, unchanged"
+    );
     let both = outcome([|it, _| opens(it, "rare"), |it, _| runs(it, "rare")]);
     assert_eq!(both.0, "unchanged, base+candidate");
     // It fails once, in the third block.
