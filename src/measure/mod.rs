@@ -3,6 +3,7 @@
 
 mod affinity;
 mod block;
+mod cache;
 mod figures;
 pub(crate) mod gate;
 mod listing;
@@ -12,6 +13,7 @@ mod members;
 mod meter;
 mod protocol;
 mod provenance;
+pub(crate) mod questions;
 mod remote;
 mod scheduler;
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use super::details::Details;
 use super::escape::markdown as text;
 use super::findings::{self, Finding};
+use super::questions;
 use super::summary::{self, Footnotes};
 use super::table::TextTable;
 use crate::base::text::plain;
@@ -36,6 +37,11 @@ pub(crate) fn markdown(record: &Record) -> String {
                 .map(|(id, why)| ("Failed", format!("{id}: {why}"))),
         ),
     ];
+    for answer in questions::answers(record) {
+        blocks.push(format!("### {}: {}\n", text(&answer.id), answer.question));
+        blocks.push(format!("{}\n", text(&answer.sentence)));
+        blocks.extend(answer.table.iter().map(table));
+    }
     if !record.cases.is_empty() {
         blocks.push(table(&TextTable::of_cases(record, &footnotes)));
     }

@@ -1,6 +1,8 @@
 //! Records become terminal, Markdown, CSV and HTML output. Nothing here measures.
 
 mod annotations;
+mod answer;
+mod cache;
 mod cost;
 mod csv;
 mod details;
@@ -8,6 +10,7 @@ mod escape;
 mod findings;
 mod html;
 mod markdown;
+mod questions;
 mod summary;
 mod table;
 mod terminal;

@@ -110,11 +110,16 @@ pub(super) fn failures(record: &Record) -> Vec<(&str, String)> {
 pub(super) fn headline(record: &Record) -> String {
     let Some(gate) = &record.gate else {
         let mut parts = Vec::new();
-        if !record.cases.is_empty() || record.comparisons.is_empty() {
-            parts.push(plural(record.cases.len(), "case"));
+        let counts = [
+            (record.cases.len(), "case"),
+            (record.comparisons.len(), "comparison"),
+            (record.caches.len(), "cache"),
+        ];
+        for (count, noun) in counts.into_iter().filter(|it| it.0 > 0) {
+            parts.push(plural(count, noun));
         }
-        if !record.comparisons.is_empty() {
-            parts.push(plural(record.comparisons.len(), "comparison"));
+        if parts.is_empty() {
+            parts.push(plural(0, "case"));
         }
         let failed = match failures(record).len() {
             0 => String::new(),

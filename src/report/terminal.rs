@@ -2,6 +2,7 @@
 
 use super::details::Details;
 use super::findings::{self, Finding};
+use super::questions;
 use super::summary::{self, Footnotes};
 use super::table::TextTable;
 use crate::base::text::plain;
@@ -51,6 +52,12 @@ pub(crate) fn terminal(record: &Record) -> String {
             lines.extend(finding.sizes.iter().flat_map(|it| wrap("  measured: ", it)));
             parts.push(lines);
         }
+    }
+
+    for answer in questions::answers(record) {
+        let mut lines = wrap("", &format!("{}: {}", answer.id, answer.question));
+        lines.extend((answer.table.iter()).flat_map(|it| lay_out(it, &widths([it]))));
+        parts.extend([lines, wrap("  ", &answer.sentence)]);
     }
 
     // Escaped last, since it is the wrapping that decides what begins a line.

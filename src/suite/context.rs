@@ -6,7 +6,7 @@ use super::catalog::Catalog;
 use super::document::Document;
 use super::judging::Judging;
 use super::node::{Node, TomlTable};
-use super::{Options, limits, servers};
+use super::{Options, Question, limits, servers};
 use crate::base::error::Result;
 use crate::base::text::fold;
 use crate::base::units::Bytes;
@@ -23,6 +23,8 @@ pub(super) struct Reader<'a> {
     /// Group names and ids, folded, with the value that gave each.
     claimed: HashMap<String, Node<'a>>,
     pub cases: usize,
+    /// Those of the groups so far.
+    pub questions: Vec<Question>,
     /// Bytes of the named files that the cases so far hold.
     held: u64,
 }
@@ -39,6 +41,7 @@ impl<'a> Reader<'a> {
             servers: servers.into_iter().collect::<Result<_>>()?,
             claimed: HashMap::new(),
             cases: 0,
+            questions: Vec::new(),
             held: 0,
         })
     }

@@ -1,5 +1,6 @@
 //! What to measure: a suite file becomes validated cases. Nothing here starts a server.
 
+pub(crate) mod cache;
 mod catalog;
 mod compare;
 mod context;
@@ -30,7 +31,7 @@ use std::path::Path;
 
 use crate::base::error::{Error, Result};
 use crate::base::text::advice;
-use crate::model::{SetupScript, Source, Store};
+use crate::model::{Case, SetupScript, Source, Store};
 use crate::stores::Closure;
 use document::Document;
 
@@ -83,6 +84,22 @@ fn find(name: &str) -> Result<Document> {
     Err(Error::usage(format_args!(
         "there is no file or built-in suite named {name:?}; {advice}"
     )))
+}
+
+/// Something that takes several measurements to answer, after the ordinary cases.
+#[derive(Clone, Debug)]
+pub(crate) struct Question {
+    /// What filters match and `twinbench list` prints.
+    pub id: String,
+    /// All that it measures.
+    pub cases: Vec<Case>,
+    pub ask: Ask,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Ask {
+    #[allow(dead_code)]
+    Cache(cache::Plan),
 }
 
 /// What a suite is read with, apart from its file.

@@ -6,7 +6,7 @@ use super::context::Reader;
 use super::document::Document;
 use super::group::{self, WORK_KEYS};
 use super::node::{Node, TomlTable};
-use super::{Options, Suite, Timing, compare, limits, renames, setup};
+use super::{Options, Question, Suite, Timing, cache, compare, limits, renames, setup};
 use crate::base::console;
 use crate::base::error::{Error, Result};
 use crate::base::text::{fold, same};
@@ -42,7 +42,9 @@ pub(super) fn read(document: &Document, options: &Options) -> Result<Suite> {
         reader.cases += 2;
     }
     let sides = comparisons.iter().flat_map(|it| &it.sides);
-    let implicit = implicit_groups(options, cases.iter().chain(sides));
+    let questions = std::mem::take(&mut reader.questions);
+    let asked = questions.iter().flat_map(|it| &it.cases);
+    let implicit = implicit_groups(options, cases.iter().chain(sides).chain(asked));
     let parsed = implicit.parse()?;
     for node in TomlTable::new(&implicit, &parsed, 0).entries {
         for group in node.items() {
@@ -54,6 +56,7 @@ pub(super) fn read(document: &Document, options: &Options) -> Result<Suite> {
         timing,
         cases,
         comparisons,
+        questions,
         closures: options.closures.clone(),
     };
     renames::read(&root, &mut suite)?;
@@ -83,13 +86,23 @@ impl<'a> Reader<'a> {
             "formerly",
         ];
         let keys = [&own, &WORK_KEYS[..]].concat();
-        let table = node.table()?.only(&keys, "in a group")?;
+        let is_cache = |node: Node| node.text().is_ok_and(|it| same(it, cache::STORE));
+        let table = node.table()?;
+        let is_cache = table.get("store").is_some_and(is_cache);
+        let table = match is_cache {
+            true => table,
+            false => table.only(&keys, "in a group")?,
+        };
         let named = table.require("name", "a group")?;
         let name = named.name()?;
         if same(name, "report") {
             return Err(named.error("Criterion keeps the name \"report\" for its own pages"));
         }
         self.claim(name, named)?;
+        if is_cache {
+            let questions = cache::read(self, name, table)?;
+            return self.ask(questions, named).map(|()| Vec::new());
+        }
         let store = table.require("store", "a group")?;
         let store = store.choice(&Store::ALL, Store::name)?;
         let given = setups.into_iter().flatten().find(|(it, _)| *it == store);
@@ -103,6 +116,15 @@ impl<'a> Reader<'a> {
         Ok(cases)
     }
 
+    fn ask(&mut self, questions: Vec<Question>, named: Node<'a>) -> Result<()> {
+        for question in questions {
+            self.claim(&question.id, named)?;
+            self.cases += question.cases.len();
+            self.questions.push(question);
+        }
+        Ok(())
+    }
+
     /// A variable can put the user's server in place of one that the suite configures. A case that
     /// is about settings of its own would then be labelled with settings that were not in force.
     fn leave_out_what_needs_settings(&self, suite: &mut Suite) {
@@ -111,12 +133,13 @@ impl<'a> Reader<'a> {
             let base = &self.servers[*store as usize];
             let variable = format!("TWINBENCH_{}_URL", store.name().to_uppercase());
             let fits = |case: &Case| {
-                let ServerSpec { args, config, .. } = case.server();
-                case.store() != *store || (*args == base.args && *config == base.config)
+                let fits = |it: &ServerSpec| it.args == base.args && it.config == base.config;
+                (case.targets.iter()).all(|it| it.store != *store || fits(it))
             };
             let before: Vec<_> = suite.ids().map(str::to_owned).collect();
             suite.cases.retain(fits);
             suite.comparisons.retain(|it| it.sides.iter().all(fits));
+            suite.questions.retain(|it| it.cases.iter().all(fits));
             let kept: std::collections::HashSet<_> = suite.ids().collect();
             let gone = before.iter().map(String::as_str);
             let gone: Vec<_> = gone.filter(|id| !kept.contains(id)).collect();
@@ -134,9 +157,11 @@ impl<'a> Reader<'a> {
             }
             let sides = suite.comparisons.iter_mut();
             let sides = sides.flat_map(|it| &mut it.sides);
-            for case in suite.cases.iter_mut().chain(sides) {
-                if case.store() == *store {
-                    (case.targets[0].args, case.targets[0].config) = (Vec::new(), None);
+            let asked = suite.questions.iter_mut().flat_map(|it| &mut it.cases);
+            let cases = suite.cases.iter_mut().chain(sides).chain(asked);
+            for spec in cases.flat_map(|case| &mut case.targets) {
+                if spec.store == *store {
+                    (spec.args, spec.config) = (Vec::new(), None);
                 }
             }
         }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use regex::Regex;
 
+use super::Question;
 use crate::base::error::{Error, Result};
 use crate::model::Case;
 use crate::stores::Closure;
@@ -16,24 +17,28 @@ pub(crate) struct Suite {
     /// In the file's order, so that a group's cases are together.
     pub cases: Vec<Case>,
     pub comparisons: Vec<Comparison>,
+    pub questions: Vec<Question>,
     /// The closures that its cases may name.
     pub closures: Vec<Closure>,
 }
 
 impl Suite {
-    /// The cases, then both sides of each comparison.
+    /// The cases, then both sides of each comparison, then those of the questions.
     pub fn all_cases(&self) -> impl Iterator<Item = &Case> {
         let sides = self.comparisons.iter().flat_map(|it| &it.sides);
-        self.cases.iter().chain(sides)
+        let asked = self.questions.iter().flat_map(|it| &it.cases);
+        self.cases.iter().chain(sides).chain(asked)
     }
 
-    /// The cases' ids, then the comparisons'.
+    /// The cases' ids, then the comparisons', then the questions'.
     pub fn ids(&self) -> impl Iterator<Item = &str> {
         let cases = self.cases.iter().map(|case| case.id.as_str());
-        cases.chain(self.comparisons.iter().map(|it| it.id.as_str()))
+        cases
+            .chain(self.comparisons.iter().map(|it| it.id.as_str()))
+            .chain(self.questions.iter().map(|it| it.id.as_str()))
     }
 
-    /// Keeps the cases and comparisons whose ids match. It is an error if none does, or if one of
+    /// Keeps all whose ids match. It is an error if none does, or if one of
     /// them is too large for this machine.
     pub fn select(&mut self, filter: Option<&Regex>) -> Result<()> {
         filter.map_or(Ok(()), |filter| self.filter(filter))?;
@@ -52,6 +57,7 @@ impl Suite {
         }
         self.cases.retain(|case| filter.is_match(&case.id));
         self.comparisons.retain(|it| filter.is_match(&it.id));
+        self.questions.retain(|it| filter.is_match(&it.id));
         Ok(())
     }
 }

@@ -17,7 +17,7 @@ use crate::base::error::{Context, Error, Result, Status};
 use crate::base::rerun::Rerun;
 use crate::base::{cancel, console};
 use crate::history::OutDir;
-use crate::measure::versus;
+use crate::measure::{questions, versus};
 use crate::model::record::{CaseStatus, Kind, Provider, Record};
 use crate::model::{Case, ServerSpec};
 use crate::servers::{Pool, SeedCache};
@@ -84,7 +84,8 @@ pub(crate) fn run(
         .cases
         .iter()
         .map(per_case)
-        .chain(versus::planned_time(suite));
+        .chain(versus::planned_time(suite))
+        .chain((suite.questions.iter()).map(|it| questions::planned_time(suite, it)));
     let mut run = Run {
         progress: Progress::new(planned.collect()),
         pool: stores::pool(provider),
@@ -189,7 +190,25 @@ impl Run<'_> {
             }
             self.record.comparisons = comparisons;
         }
+        if self.flags.mode == Mode::Measure {
+            self.questions();
+        }
         Ok(())
+    }
+
+    fn questions(&mut self) {
+        for question in &self.suite.questions {
+            if self.must_stop() {
+                return;
+            }
+            self.progress.step(&question.id);
+            self.pool.stop_all();
+            questions::answer(self.suite, question, self.provider, &mut self.record);
+            let rerun = self.rerun(&question.id);
+            for case in self.record.all_cases_mut().filter(|it| it.rerun.is_empty()) {
+                case.rerun.clone_from(&rerun);
+            }
+        }
     }
 
     fn must_stop(&self) -> bool {

@@ -3,6 +3,7 @@
 //! These types are a promise. A field is never renamed, removed or given a new meaning within a
 //! format, and a new field is optional. Their comments become the JSON Schema's descriptions.
 
+pub(crate) mod cache;
 mod case;
 mod comparison;
 mod describe;
@@ -54,6 +55,9 @@ pub(crate) struct Record {
     /// Redis against MySQL, from the fairest comparison to the least fair.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub comparisons: Vec<Comparison>,
+    /// Redis in front of MySQL, against MySQL alone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub caches: Vec<cache::Cache>,
     /// Present when `kind` is `gate`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gate: Option<Gate>,
@@ -68,10 +72,17 @@ pub(crate) enum Kind {
 }
 
 impl Record {
-    /// The cases, then both sides of each comparison.
+    /// The cases, then both sides of each comparison, then those of the questions.
     pub fn all_cases(&self) -> impl Iterator<Item = &Case> {
         let sides = self.comparisons.iter().flat_map(Comparison::sides);
-        self.cases.iter().chain(sides)
+        let cached = self.caches.iter().flat_map(cache::Cache::cases);
+        self.cases.iter().chain(sides).chain(cached)
+    }
+
+    pub fn all_cases_mut(&mut self) -> impl Iterator<Item = &mut Case> {
+        let sides = self.comparisons.iter_mut().flat_map(Comparison::sides_mut);
+        let cached = self.caches.iter_mut().flat_map(cache::Cache::cases_mut);
+        self.cases.iter_mut().chain(sides).chain(cached)
     }
 
     pub fn to_json(&self) -> String {

@@ -6,8 +6,7 @@ use crate::base::secret;
 impl Record {
     /// Every output is made from a record, so one that is finished or read passes through here.
     pub fn scrub(&mut self) {
-        let sides = self.comparisons.iter_mut().flat_map(|it| it.sides_mut());
-        self.cases.iter_mut().chain(sides).for_each(case);
+        self.all_cases_mut().for_each(case);
         self.servers.values_mut().for_each(server);
         if let Some(gate) = &mut self.gate {
             gate.base_servers.values_mut().for_each(server);

@@ -3,6 +3,8 @@
 //! The modules here turn records into strings and numbers that are ready to show. The files in
 //! `templates/` lay them out, and the template engine escapes them.
 
+mod answers;
+mod cache;
 mod case_charts;
 mod cases;
 mod facts;
@@ -103,6 +105,7 @@ impl Sources {
             views.push(View {
                 anchor: anchor("run", &record.id),
                 overview: overview::Overview::of(record, &cases),
+                answers: answers::cards(record)?,
                 groups: groups::groups(record, &cases)?,
                 setup: setup::Setup::of(record, &self.history, *index),
                 cases,
@@ -144,6 +147,7 @@ struct View<'a> {
     record: &'a Record,
     anchor: String,
     overview: overview::Overview,
+    answers: Vec<answers::Card>,
     groups: Vec<groups::Group>,
     cases: Vec<row::Row<'a>>,
     setup: setup::Setup,
