@@ -8,10 +8,10 @@ use std::sync::Arc;
 use crate::base::console;
 use crate::base::error::{Context, Result, panic_text};
 use crate::base::secret::Secret;
-use crate::load::{self, Blocking, Draws, Outcome};
+use crate::load::{self, Blocking, Draws, Driver, Outcome};
 use crate::model::{Case, Content, SetupScript, Store};
 use crate::servers::Server;
-use crate::stores::Closure;
+use crate::stores::{Clients, Closure};
 use crate::suite::Options;
 
 /// A bench target: the suite, and any Rust code of your own.
@@ -91,6 +91,24 @@ impl Bench {
         self.add(Store::Mysql, name, connect, operation)
     }
 
+    /// Adds the operation `name` on Redis in front of MySQL, for `store = "redis+mysql"`.
+    ///
+    /// `connect` gets Redis's URL and then MySQL's. MySQL has the data that [`Self::mysql`] would
+    /// find, and Redis starts empty. The operation is measured once its hit rate is steady, and is
+    /// compared with the [`Self::mysql`] closure of the same name, if there is one.
+    pub fn redis_and_mysql<S: Send + 'static, T, E: Display, F: Display>(
+        self,
+        name: &str,
+        connect: impl Fn(&str, &str) -> Result<S, E> + 'static,
+        operation: impl Fn(&mut S, &mut Input) -> Result<T, F> + Send + Sync + 'static,
+    ) -> Self {
+        let clients = clients(move |urls| connect(urls[1], urls[0]), operation);
+        let connect = move |case: &Case, database: &Server, cache: &Server, seed| {
+            clients(case, &[database, cache], seed)
+        };
+        self.push(Store::Mysql, name, Clients::OfBoth(Arc::new(connect)))
+    }
+
     /// Commands, one a line, that fill Redis for the closures that no group names.
     pub fn redis_setup(self, script: &str) -> Self {
         self.setup(Store::Redis, script)
@@ -118,46 +136,63 @@ impl Bench {
     }
 
     fn add<S: Send + 'static, T, E: Display, F: Display>(
-        mut self,
+        self,
         store: Store,
         name: &str,
         connect: impl Fn(&str) -> Result<S, E> + 'static,
         operation: impl Fn(&mut S, &mut Input) -> Result<T, F> + Send + Sync + 'static,
     ) -> Self {
-        let operation: Arc<Operation<S>> = Arc::new(move |state, input| {
-            std::hint::black_box(operation(state, input).map_err(|error| error.to_string())?);
-            Ok(())
-        });
-        let connect = move |case: &Case, server: &Server, seed| {
-            let (url, password) = (server.url(), &server.endpoint().password);
-            if !server.is_throwaway() {
-                console::warn(format_args!(
-                    "{} runs your code on your own server; only keys and tables that begin with \
-                     Input::prefix are its own, and are removed afterwards",
-                    case.id
-                ));
-            }
-            let client = |number| {
-                let connect = || connect(url.reveal()).map_err(|error| error.to_string());
-                let state = guarded(connect, password);
-                Ok(Client {
-                    state: state.context("connecting")?,
-                    input: Input::new(case, server, seed, number),
-                    operation: Arc::clone(&operation),
-                    password: password.clone(),
-                })
-            };
-            Ok(Blocking::all(
-                (0..case.clients).map(client).collect::<Result<Vec<_>>>()?,
-            ))
-        };
-        let (name, connect) = (name.to_owned(), Arc::new(connect));
+        let clients = clients(move |urls| connect(urls[0]), operation);
+        let connect = move |case: &Case, server: &Server, seed| clients(case, &[server], seed);
+        self.push(store, name, Clients::OfOne(Arc::new(connect)))
+    }
+
+    fn push(mut self, store: Store, name: &str, connect: Clients) -> Self {
         self.options.closures.push(Closure {
-            name,
+            name: name.to_owned(),
             store,
             connect,
         });
         self
+    }
+}
+
+/// Makes a case's clients on its servers. `connect` gets their URLs in the same order.
+fn clients<S: Send + 'static, T, E: Display, F: Display>(
+    connect: impl Fn(&[&str]) -> Result<S, E> + 'static,
+    operation: impl Fn(&mut S, &mut Input) -> Result<T, F> + Send + Sync + 'static,
+) -> impl Fn(&Case, &[&Server], u64) -> Result<Vec<Box<dyn Driver>>> + 'static {
+    let operation: Arc<Operation<S>> = Arc::new(move |state, input| {
+        std::hint::black_box(operation(state, input).map_err(|error| error.to_string())?);
+        Ok(())
+    });
+    move |case, servers, seed| {
+        let urls = Vec::from_iter(servers.iter().map(|it| it.url()));
+        let urls = Vec::from_iter(urls.iter().map(Secret::reveal));
+        let passwords = servers.iter().filter_map(|it| it.endpoint().password.clone());
+        let passwords = Vec::from_iter(passwords);
+        if !servers.iter().all(|it| it.is_throwaway()) {
+            let own = match servers {
+                [_] => "keys and tables that begin with Input::prefix",
+                _ => "keys that begin with Input::cache_prefix and tables that begin with Input::prefix",
+            };
+            console::warn(format_args!(
+                "{} runs your code on your own server; only {own} are its own, and are removed \
+                 afterwards",
+                case.id
+            ));
+        }
+        let client = |number| {
+            let state = guarded(|| connect(&urls).map_err(|it| it.to_string()), &passwords);
+            Ok(Client {
+                state: state.context("connecting")?,
+                input: Input::new(case, servers, seed, number),
+                operation: Arc::clone(&operation),
+                passwords: passwords.clone(),
+            })
+        };
+        let clients: Result<Vec<_>> = (0..case.clients).map(client).collect();
+        clients.map(Blocking::all)
     }
 }
 
@@ -166,14 +201,16 @@ pub struct Input {
     draws: Draws,
     payload: Vec<u8>,
     prefix: String,
+    cache_prefix: String,
 }
 
 impl Input {
-    fn new(case: &Case, server: &Server, seed: u64, client: u32) -> Self {
+    fn new(case: &Case, servers: &[&Server], seed: u64, client: u32) -> Self {
         Self {
             draws: Draws::new(seed, client, case.distribution.over(case.keys.unwrap_or(1))),
             payload: load::filler(case.payload.unwrap_or_default() as usize),
-            prefix: server.prefix().to_owned(),
+            prefix: servers[0].prefix().to_owned(),
+ cache_prefix: servers[servers.len() - 1].prefix().to_owned(),
         }
     }
 
@@ -192,6 +229,12 @@ impl Input {
     pub fn prefix(&self) -> &str {
         &self.prefix
     }
+
+    /// In a closure of [`Bench::redis_and_mysql`], what the keys in Redis begin with, while
+    /// [`Self::prefix`] is for the tables. In any other closure the two are equal.
+    pub fn cache_prefix(&self) -> &str {
+        &self.cache_prefix
+    }
 }
 
 type Operation<S> = dyn Fn(&mut S, &mut Input) -> Result<(), String> + Send + Sync;
@@ -200,28 +243,22 @@ struct Client<S> {
     state: S,
     input: Input,
     operation: Arc<Operation<S>>,
-    password: Option<Secret>,
+    passwords: Vec<Secret>,
 }
 
 impl<S: Send> load::Client for Client<S> {
     fn execute(&mut self, size: u32) -> Result<Outcome> {
         for _ in 0..size {
             let call = || (self.operation)(&mut self.state, &mut self.input);
-            guarded(call, &self.password).context("the closure failed")?;
+            guarded(call, &self.passwords).context("the closure failed")?;
         }
         Ok(Outcome::default())
     }
 }
 
 /// Calls the user's code. Its error or panic may quote the password, and ends up in the record.
-fn guarded<T>(
-    call: impl FnOnce() -> Result<T, String>,
-    password: &Option<Secret>,
-) -> Result<T, String> {
+fn guarded<T>(call: impl FnOnce() -> Result<T, String>, passwords: &[Secret]) -> Result<T, String> {
     let result = catch_unwind(AssertUnwindSafe(call))
         .unwrap_or_else(|panic| Err(format!("panicked: {}", panic_text(&*panic))));
-    result.map_err(|message| match password {
-        Some(password) => password.scrub(&message),
-        None => message,
-    })
+    result.map_err(|message| passwords.iter().fold(message, |text, it| it.scrub(&text)))
 }

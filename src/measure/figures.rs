@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::meter::Usage;
+use super::warming::Warmed;
 use crate::base::machine;
 use crate::base::units::Count;
 use crate::load::{Latencies, Sample};
@@ -29,6 +30,8 @@ pub(crate) struct Figures {
     /// Of each member of a mix by itself, by its index.
     pub(super) members: BTreeMap<usize, Usage>,
     pub(super) left_out: Option<String>,
+    /// `None` without a cache, and until that has been warmed.
+    pub(super) cache: Option<Warmed>,
 }
 
 impl Figures {
@@ -45,6 +48,9 @@ impl Figures {
             self.members.entry(*member).or_default().merge(usage);
         }
         self.left_out.clone_from(&block.left_out);
+        if let Some(cache) = &block.cache {
+            self.cache.get_or_insert_default().merge(cache);
+        }
         self.seeds.extend(&block.seeds);
         self.cores.extend_from_slice(&block.cores);
     }
@@ -94,6 +100,9 @@ impl Figures {
             missed(total),
         ];
         case.warnings.extend(warnings.into_iter().flatten());
+        if let Some(cache) = &self.cache {
+            cache.fill(self.usage.cache, queries, case);
+        }
     }
 }
 

@@ -24,9 +24,11 @@ pub(super) fn list(cases: &[Case], declared: &[Case], root: Option<&Path>) -> Ve
         let script = case.setup.as_ref().filter(|_| groups.insert(&case.group));
         let setup = script.map(|it| (setup_key(&case.group), secret::scrub(&it.outline())));
         let [settings, declared] = [case, declared.get(&case.id).unwrap_or(&case)].map(|case| {
-            let server = servers.entry(case.server().clone());
-            let mut settings = server.or_insert_with_key(|s| of_server(s, root)).clone();
-            settings.extend(of_work(case));
+            let mut settings = of_work(case);
+            for spec in &case.targets {
+                let server = servers.entry(spec.clone());
+                settings.extend(server.or_insert_with_key(|s| of_server(s, root)).clone());
+            }
             settings.extend(setup.clone());
             settings
         });
@@ -106,6 +108,7 @@ fn of_work(case: &Case) -> Settings {
     let threshold = format!("{:.1}%", case.threshold * 100.0);
     settings.insert(format!("{group}: threshold"), threshold);
     settings.extend((case.fill.iter()).map(|fill| (format!("{group}: fill"), fill.to_string())));
+    settings.extend((case.cache).map(|it| (format!("{}: cache", case.id), it.settings())));
     if let Body::Mix(members) = &case.op.body {
         for member in members {
             if let Action::Script(script) = &member.action {

@@ -15,7 +15,7 @@ use crate::model::record::{self, Provider};
 use crate::model::{Body, Case, Source};
 use crate::servers::{Pool, SeedCache, Snapshot, Targets};
 use crate::stores::{self, Seeding};
-use crate::suite::{self, Options};
+use crate::suite::{self, Options, Suite};
 
 /// A spare server that has waited longer, as for another side to seed, is not as new as that side's.
 const SPARE_AGE: Duration = Duration::from_secs(1);
@@ -119,7 +119,7 @@ impl LocalSide {
     }
 
     fn load(&mut self, name: Option<&str>, root: Option<&Path>) -> Result<Vec<Listed>> {
-        let load = |options| suite::load(name, suite::GATE, options).map(|suite| suite.cases);
+        let load = |options| suite::load(name, suite::GATE, options).map(Suite::into_gated);
         let with_variables = Options {
             sources: Options::from_env()?.sources,
             ..self.options.clone()
@@ -140,6 +140,8 @@ impl LocalSide {
     }
 
     fn pool(&mut self, provider: Option<Provider>) -> &mut Pool {
+        // Beside the user's own server, a case's other server is had in any way.
+        let provider = provider.filter(|it| *it != Provider::External);
         let pool = self.pools.entry(provider);
         pool.or_insert_with(|| stores::pool(provider))
     }
@@ -263,6 +265,7 @@ impl LocalSide {
         let usage = open.measurement.take_usage(open.member);
         let latencies = &open.measurement.figures.total.tally.latencies;
         Ok(Reading {
+ cache_cpu_ns: usage.cache_cpu_ns_per_operation(),
             cpu_ns: usage.cpu_ns_per_operation(),
             p99_ns: latencies.quantile(0.99) as f64,
             work: usage.work(),
@@ -351,6 +354,7 @@ fn describe(
     let is_deferred = |case: &&Case| {
         (stores::writes(case) && targets.primary().defers_writes())
             || stores::adapter(case.store()).spoils_server(case)
+            || case.cache.is_some_and(|it| it.ages())
     };
     Ok(Prepared {
         server: targets.primary().info().clone(),

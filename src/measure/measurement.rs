@@ -3,7 +3,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::Figures;
+use super::{Figures, warming};
 use super::meter::{Meter, Usage};
 use crate::base::error::Result;
 use crate::base::machine::cores;
@@ -11,7 +11,7 @@ use crate::load::{NoFixture, Sample, Shape, Stop, Tally, Workload};
 use crate::model::record::{Cores, Point};
 use crate::model::{Body, Case};
 use crate::servers::Targets;
-use crate::stores::{self, Closure};
+use crate::stores::{self, Clients, Closure};
 
 /// How long a member of a mix runs by itself in a plain run.
 const SOLO: Duration = Duration::from_millis(100);
@@ -36,15 +36,26 @@ impl Measurement {
         cores: Vec<usize>,
     ) -> Result<Self> {
         let closure = closures.iter().find(|closure| closure.is_run_by(case));
-        let (connect, server) = (closure.map(|it| &*it.connect), targets.primary_mut());
-        let mut workload = match (&case.op.body, connect) {
-            (Body::Emulated, Some(connect)) => Workload::new(
-                Shape::of(case),
-                Box::new(NoFixture),
-                connect(case, server, seed),
-            ),
-            _ => stores::adapter(case.store()).open(case, server, seed, connect),
-        }?;
+        let (of_one, of_both) = match closure.map(|it| &it.connect) {
+            Some(Clients::OfOne(connect)) => (Some(&**connect), None),
+            Some(Clients::OfBoth(connect)) => (None, Some(&**connect)),
+            None => (None, None),
+        };
+        let (mut workload, monitor) = match (&case.op.body, of_one, case.cache) {
+            (.., Some(cache)) => {
+                let (workload, monitor) = stores::cache::open(case, cache, targets, seed, of_both)?;
+                (workload, Some(monitor))
+            }
+            (Body::Emulated, Some(connect), _) => {
+                let drivers = connect(case, targets.primary(), seed);
+                (Workload::new(Shape::of(case), Box::new(NoFixture), drivers)?, None)
+            }
+            _ => {
+                let adapter = stores::adapter(case.store());
+                (adapter.open(case, targets.primary_mut(), seed, of_one)?, None)
+            }
+        };
+        let server = targets.primary_mut();
         if case.setup.is_some() {
             server.describe_again()?;
         }
@@ -56,7 +67,7 @@ impl Measurement {
             },
             server: server.pinned_to(),
         };
-        let meter = Meter::new(targets, workload.has_resets());
+        let meter = Meter::new(targets, workload.has_resets(), monitor);
         workload.pin_to(cores);
         let figures = Figures {
             seeds: vec![seed],
@@ -71,8 +82,17 @@ impl Measurement {
         })
     }
 
+    /// A cache is warmed just before the case first runs, since it ages while it waits.
+    fn settle(&mut self) -> Result<()> {
+        if let (Some(monitor), None) = (&self.meter.cache, &self.figures.cache) {
+            self.figures.cache = Some(warming::settle(monitor, &mut self.workload)?);
+        }
+        Ok(())
+    }
+
     /// Runs the case and keeps nothing of it, not even its backlog at a fixed rate.
     pub fn warm_up(&mut self, stop: Stop) -> Result<Sample> {
+        self.settle()?;
         let sample = self.workload.run(stop)?;
         self.workload.forget_backlog();
         Ok(sample)
@@ -80,6 +100,7 @@ impl Measurement {
 
     /// Runs the case, and leaves it to the caller to add the sample to the figures.
     pub fn sample(&mut self, stop: Stop) -> Result<Sample> {
+        self.settle()?;
         self.meter.follow(&mut |_| (), |watch| {
             self.workload
                 .run_watched(stop, Duration::from_secs(3600), watch)
@@ -128,6 +149,7 @@ impl Measurement {
         every: Duration,
         watch: &mut dyn FnMut(&Tally, Duration),
     ) -> Result<Sample> {
+        self.settle()?;
         let (start, mut totals) = (Instant::now(), Vec::<Point>::new());
         let mut watch = |tally: &Tally| {
             let elapsed = start.elapsed();
@@ -151,6 +173,10 @@ impl Measurement {
 
     /// Disconnects the clients, and removes the case's data unless its servers are about to go.
     pub fn close(&mut self, servers_will_go: bool) -> Result<()> {
+        if let (Some(monitor), Some(cache)) = (&self.meter.cache, &mut self.figures.cache) {
+            let compared = monitor.compare();
+            cache.compared = compared.map_err(|it| it.during("comparing the cache with the database"))?;
+        }
         if servers_will_go {
             self.workload.abandon_data();
         }
@@ -159,10 +185,11 @@ impl Measurement {
 }
 
 /// The order in which a mix's members run by themselves. Those that write come last, so that the
-/// work that they leave behind is not charged to the others. Empty outside a mix.
+/// work that they leave behind is not charged to the others. Empty outside a mix, and with a
+/// cache, whose steady state a member by itself would upset.
 pub(super) fn solo_order(case: &Case) -> Vec<usize> {
     let members = case.op.members();
-    let mut order = Vec::from_iter((0..members.len()).filter(|_| members.len() > 1));
+    let mut order = Vec::from_iter((0..members.len()).filter(|_| members.len() > 1 && case.cache.is_none()));
     order.sort_by_key(|&at| {
         (
             stores::member_writes(case.store(), &members[at]),

@@ -7,6 +7,7 @@ use crate::base::error::Result;
 use crate::base::machine::{CpuClock, cores, cpu};
 use crate::load::{Event, Sample, Tally};
 use crate::servers::Targets;
+use crate::stores::cache::{Counts, Monitor};
 use crate::stores::{self, Counter, CounterReader};
 
 /// What the server spent on some operations.
@@ -15,6 +16,7 @@ pub(super) struct Usage {
     pub operations: u64,
     /// `None` where the server's process cannot be seen.
     pub server_cpu: Option<Duration>,
+    pub cache: Counts,
     totals: BTreeMap<&'static str, f64>,
     /// As they last were.
     levels: BTreeMap<&'static str, f64>,
@@ -32,6 +34,7 @@ impl Usage {
         for (name, total) in &other.totals {
             *self.totals.entry(name).or_default() += total;
         }
+        self.cache = other.cache.plus(self.cache);
         self.levels.extend(&other.levels);
         self.capacity += other.capacity;
         self.idle_or_clients += other.idle_or_clients;
@@ -40,6 +43,11 @@ impl Usage {
     pub fn cpu_ns_per_operation(&self) -> Option<f64> {
         let cpu = self.server_cpu.filter(|_| self.operations > 0)?;
         Some(cpu.as_nanos() as f64 / self.operations as f64)
+    }
+
+    pub fn cache_cpu_ns_per_operation(&self) -> Option<f64> {
+        let cpu = self.cache.cpu_ns.filter(|_| self.operations > 0)?;
+        Some(cpu as f64 / self.operations as f64)
     }
 
     /// Each counter for one operation, and each level as it is.
@@ -72,15 +80,19 @@ pub(super) struct Meter {
     counters: Vec<&'static Counter>,
     /// Or why there is none.
     reader: Result<Box<dyn CounterReader>, String>,
-    started: Option<(Option<Duration>, BTreeMap<&'static str, f64>)>,
+    pub cache: Option<Monitor>,
+    started: Option<Start>,
     usage: Usage,
     /// Which counters the last reading lacked, and why.
     pub left_out: Option<String>,
 }
 
+/// The CPU time, the counters and the cache's counts when the meter started.
+type Start = (Option<Duration>, BTreeMap<&'static str, f64>, Counts);
+
 impl Meter {
     /// A level says nothing about data that `has_resets`, which is somewhere between two of them.
-    pub fn new(targets: &Targets, has_resets: bool) -> Self {
+    pub fn new(targets: &Targets, has_resets: bool, cache: Option<Monitor>) -> Self {
         let server = targets.primary();
         let adapter = stores::adapter(server.info().store);
         let counters = adapter
@@ -91,7 +103,7 @@ impl Meter {
             clocks: targets.cpu_clocks(),
             cores: cores::allowed(),
             counters: counters.collect(),
-            reader: match targets.are_throwaway() {
+            reader: match server.is_throwaway() {
                 true => adapter
                     .counter_reader(server)
                     .map_err(|error| error.to_string()),
@@ -99,6 +111,7 @@ impl Meter {
                     Err("on a server given by URL they count other clients' work too".to_owned())
                 }
             },
+            cache,
             started: None,
             usage: Usage::default(),
             left_out: None,
@@ -140,22 +153,33 @@ impl Meter {
         }
     }
 
+    fn cache_cpu(&self) -> Option<u64> {
+        self.cache.as_ref()?.cpu_ns()
+    }
+
+    fn cache_counts(&self) -> Counts {
+        self.cache.as_ref().map(Monitor::counts).unwrap_or_default()
+    }
+
     pub fn start(&mut self) {
         if self.started.is_none() {
-            let counters = self.counters();
-            self.started = Some((self.cpu(), counters));
+            let (counters, mut cache) = (self.counters(), self.cache_counts());
+ cache.cpu_ns = self.cache_cpu();
+            self.started = Some((self.cpu(), counters, cache));
         }
     }
 
     pub fn stop(&mut self) {
-        let Some((cpu_before, before)) = self.started.take() else {
+        let Some((cpu_before, before, cache_before)) = self.started.take() else {
             return;
         };
+        let cpu_ns = self.cache_cpu();
         let mut part = Usage {
             server_cpu: self
                 .cpu()
                 .zip(cpu_before)
                 .map(|(now, before)| now.saturating_sub(before)),
+            cache: Counts { cpu_ns, ..self.cache_counts() }.since(cache_before),
             ..Usage::default()
         };
         let after = self.counters();

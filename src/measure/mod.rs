@@ -23,6 +23,7 @@ mod stats;
 mod trial;
 mod turns;
 pub(crate) mod versus;
+mod warming;
 mod worker;
 
 pub(crate) use figures::Figures;

@@ -222,6 +222,9 @@ pub(super) struct Turn {
 /// What some turns cost, apart from time.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Reading {
+    /// The part of `cpu_ns` that is a cache's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cache_cpu_ns: Option<f64>,
     /// The server's CPU time for each operation.
     pub cpu_ns: Option<f64>,
     pub p99_ns: f64,

@@ -2,6 +2,7 @@
 //! one observation, and all the time spent counts.
 
 use std::collections::BTreeMap;
+use std::ops::Add;
 use std::time::Duration;
 
 use super::block::Pace;
@@ -12,19 +13,43 @@ use super::stats;
 use super::trial::Trial;
 use super::turns::TURN;
 use crate::base::cancel;
-use crate::model::Store;
+use crate::model::{Case, Store};
 use crate::model::record::{self, Provider};
 use crate::suite::{Comparison, Options, Suite, Timing};
 
 /// The time on the clock that the suite's comparisons will take, if it has any.
 pub(crate) fn planned_time(suite: &Suite) -> Option<Duration> {
-    let turns = 2 * suite.timing.compare_blocks * suite.comparisons.len() as u32;
-    (turns > 0).then(|| (suite.timing.compare_time + suite.timing.warm_up) * turns)
+    let time = |it: &Comparison| Fixed::of(&suite.timing, &it.sides[0]).time() * 2;
+    suite.comparisons.iter().map(time).reduce(Add::add)
 }
 
-impl Policy for Timing {
+/// A fixed number of blocks for every trial.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Fixed {
+    blocks: u32,
+    warm_up: Duration,
+    time: Duration,
+}
+
+impl Fixed {
+    /// A case that has a time of its own warms up for no more than half of that.
+    pub fn of(timing: &Timing, case: &Case) -> Self {
+        Self {
+            blocks: timing.compare_blocks,
+            warm_up: (case.time).map_or(timing.warm_up, |it| timing.warm_up.min(it / 2)),
+            time: case.time.unwrap_or(timing.compare_time),
+        }
+    }
+
+    /// What one side of one trial takes in all.
+    pub fn time(self) -> Duration {
+        (self.warm_up + self.time) * self.blocks
+    }
+}
+
+impl Policy for Fixed {
     fn wants_block(&mut self, trial: &Trial) -> bool {
-        trial.blocks.len() < self.compare_blocks as usize
+        trial.blocks.len() < self.blocks as usize
     }
 
     /// Pausing would hide the wait for the disk, and here the size of the ratio is what counts.
@@ -33,17 +58,13 @@ impl Policy for Timing {
             warm_up: self.warm_up,
             lead_in: Duration::ZERO,
             may_share_core: false,
-            time: self.compare_time,
+            time: self.time,
             turn: (!trial.is_deferred).then_some(TURN),
         }
     }
 
     fn progress(&self, open: &[&mut Trial]) -> String {
-        format!(
-            "{} comparisons, in {} blocks",
-            open.len(),
-            self.compare_blocks
-        )
+        format!("{} comparisons, in {} blocks", open.len(), self.blocks)
     }
 }
 
@@ -53,17 +74,18 @@ pub(crate) fn compare(
     provider: Option<Provider>,
     servers: &mut BTreeMap<String, record::Server>,
 ) -> Vec<record::Comparison> {
-    let (all, mut timing) = (&suite.comparisons, suite.timing);
+    let all = &suite.comparisons;
     let mut results = BTreeMap::new();
     let mut waiting: Vec<_> = all.iter().enumerate().collect();
     while let Some(&(_, first)) = waiting.first()
         && !cancel::requested()
     {
+        let mut timing = Fixed::of(&suite.timing, &first.sides[0]);
         let shares = |it: &Comparison| {
             it.sides
                 .iter()
                 .zip(&first.sides)
-                .all(|(a, b)| a.targets == b.targets)
+                .all(|(a, b)| (&a.targets, a.time) == (&b.targets, b.time))
         };
         let group: Vec<_> = waiting.extract_if(.., |(_, it)| shares(it)).collect();
         let mut sides = Sides::new(Store::ALL.map(|store| {

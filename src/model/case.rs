@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::record::Axis;
 use super::{
-    Body, Distribution, Fill, Op, Renames, ServerSpec, SetupScript, Sizes, Store, Thresholds,
+    Body, Cache, Distribution, Fill, Op, Renames, ServerSpec, SetupScript, Sizes, Store, Thresholds,
 };
 
 #[derive(Clone, Debug)]
@@ -44,6 +44,8 @@ pub(crate) struct Case {
     pub min_operations: Option<u64>,
     /// The servers that it works on; at least one.
     pub targets: Vec<ServerSpec>,
+    /// How it uses its second target, if that is a cache in front of the first.
+    pub cache: Option<Cache>,
     /// Whatever else changes the work, to end the identity with.
     pub variant: Vec<String>,
 }
@@ -80,6 +82,7 @@ impl Case {
             time: None,
             min_operations: None,
             targets,
+            cache: None,
             variant: Vec::new(),
         }
     }

@@ -1,6 +1,7 @@
 //! The data that the other layers pass around: stores, cases, operations, endpoints and the
 //! record. Nothing here connects, measures or writes.
 
+mod cache;
 mod case;
 mod distribution;
 mod endpoint;
@@ -17,6 +18,7 @@ mod template;
 mod thresholds;
 mod values;
 
+pub(crate) use cache::Cache;
 pub(crate) use case::{Case, DriverKind};
 pub(crate) use distribution::Distribution;
 pub(crate) use endpoint::{Address, Endpoint, Tls};

@@ -140,8 +140,11 @@ impl TextTable {
                 words::interval(c.ratio, words::times),
             ]
         };
-        #[rustfmt::skip]
-        let header = ["work", "Redis ops/s", "MySQL ops/s", "Redis ÷ MySQL", "95% interval"];
+        let [first, ratio] = match rung.comparisons.iter().all(|it| it.sides()[0].cache.is_some()) {
+            true => ["both ops/s", "both ÷ MySQL"],
+            false => ["Redis ops/s", "Redis ÷ MySQL"],
+        };
+        let header = ["work", first, "MySQL ops/s", ratio, "95% interval"];
         Self::new(header, 1, rung.comparisons.iter().map(row))
     }
 }

@@ -11,12 +11,21 @@ use crate::servers::Server;
 /// Makes a case's clients, given the seed.
 pub(crate) type Connect = dyn Fn(&Case, &Server, u64) -> Result<Vec<Box<dyn Driver>>>;
 
+/// The same for a database and the cache in front of it.
+pub(crate) type ConnectBoth = dyn Fn(&Case, &Server, &Server, u64) -> Result<Vec<Box<dyn Driver>>>;
+
+#[derive(Clone)]
+pub(crate) enum Clients {
+    OfOne(Arc<Connect>),
+    OfBoth(Arc<ConnectBoth>),
+}
+
 #[derive(Clone)]
 pub(crate) struct Closure {
     pub name: String,
     pub store: Store,
     /// The store has loaded the data by then.
-    pub connect: Arc<Connect>,
+    pub connect: Clients,
 }
 
 impl Debug for Closure {
@@ -26,8 +35,14 @@ impl Debug for Closure {
 }
 
 impl Closure {
+    /// Whether it has a cache in front of its store.
+    pub fn is_cached(&self) -> bool {
+        matches!(self.connect, Clients::OfBoth(_))
+    }
+
     pub fn is_run_by(&self, case: &Case) -> bool {
         !matches!(case.op.body, Body::Mix(_))
+            && self.is_cached() == case.cache.is_some()
             && (self.store, &self.name) == (case.store(), &case.op.name)
     }
 }

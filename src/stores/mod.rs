@@ -1,6 +1,7 @@
 //! The stores. All that is particular to one is in its folder, behind [`Adapter`].
 
 mod adapter;
+pub(crate) mod cache;
 mod closure;
 mod counter;
 pub(crate) mod mysql;
@@ -11,7 +12,7 @@ pub(crate) mod template;
 mod tests;
 
 pub(crate) use adapter::{Adapter, Profile, Seeder};
-pub(crate) use closure::{Closure, Connect};
+pub(crate) use closure::{Clients, Closure, Connect};
 pub(crate) use counter::{Counter, CounterReader};
 pub(crate) use seeding::Seeding;
 pub(crate) use template::template;

@@ -10,7 +10,7 @@ use crate::base::text::{advice, fold, same};
 use crate::model::{
     Action, Body, Builtin, Dataset, Distribution, Expect, Member, Op, Piece, Script, Store,
 };
-use crate::stores::{self, Closure};
+use crate::stores::{self, Closure, cache};
 
 /// The mixes of the Yahoo! Cloud Serving Benchmark's core workloads.
 const YCSB: [(&str, &[(&str, u32)]); 4] = [
@@ -19,6 +19,16 @@ const YCSB: [(&str, &[(&str, u32)]); 4] = [
     ("ycsb_c", &[("point_read", 100)]),
     ("ycsb_f", &[("point_read", 50), ("read_modify_write", 50)]),
 ];
+
+/// The `store` of a group with a cache, and the operation that only such a group has. Its read and
+/// its write get their weights from the group.
+pub(super) const CACHED_STORE: &str = "redis+mysql";
+pub(super) const CACHE_ASIDE: &str = "cache_aside";
+
+pub(super) fn is_cached(table: &TomlTable) -> bool {
+    let store = table.get("store").and_then(|node| node.text().ok());
+    store.is_some_and(|it| same(&it.replace(' ', ""), CACHED_STORE))
+}
 
 /// The default size in bytes of `${payload}`, and of the values that a Redis closure finds.
 const OWN_PAYLOAD: u64 = 100;
@@ -38,12 +48,20 @@ enum Definition<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Setting {
     pub store: Store,
+    /// Whether a cache stands in front of the store.
+    pub is_cached: bool,
     pub has_setup: bool,
     /// Whether the set-up script makes `keys` of something, and values of `payload` bytes.
     pub setup_has_keys: bool,
     pub setup_has_payload: bool,
     /// Whether the group gives `tables` or `rows`.
     pub has_tables: bool,
+}
+
+impl Setting {
+    fn fits(self, closure: &Closure) -> bool {
+        (closure.store, closure.is_cached()) == (self.store, self.is_cached)
+    }
 }
 
 /// An operation, and what it needs in the terms of a built-in one.
@@ -78,11 +96,17 @@ impl<'a> Catalog<'a> {
     }
 
     pub fn find(&self, node: Node<'a>, setting: Setting) -> Result<Found> {
-        let (name, store) = (node.text()?, setting.store);
-        let named = |closure: &&Closure| closure.store == store && same(&closure.name, name);
+        let name = node.text()?;
+        let named = |closure: &&Closure| setting.fits(closure) && same(&closure.name, name);
         if let Some(closure) = self.closures.iter().find(named) {
             node.check_name(name)?;
             return Ok(closure_op(closure, setting));
+        }
+        if setting.is_cached && same(name, CACHE_ASIDE) && !self.own.contains_key(&fold(name)) {
+            let members = [cache::READ, cache::WRITE].map(|it| self.member(node, it, 0, setting));
+            let mut found = mix(node, CACHE_ASIDE, members.into_iter().collect::<Result<_>>()?)?;
+            found.needs.distribution = Distribution::ScrambledZipfian;
+            return Ok(found);
         }
         if let Some((name, weights)) = YCSB.iter().find(|(known, _)| same(known, name)) {
             let member = |(name, weight): &(&str, u32)| self.member(node, name, *weight, setting);
@@ -120,7 +144,7 @@ impl<'a> Catalog<'a> {
                 let needs = script_needs(&script, setting);
                 (*name, Action::Script(script), needs)
             }
-            _ => return Err(node.error(self.unknown(name, setting.store))),
+            _ => return Err(node.error(self.unknown(name, setting))),
         };
         let name = name.to_owned();
         let member = Member {
@@ -131,29 +155,41 @@ impl<'a> Catalog<'a> {
         Ok((member, needs))
     }
 
-    fn names(&self, store: Store) -> Vec<&str> {
-        let builtins = stores::adapter(store)
+    fn names(&self, setting: Setting) -> Vec<&str> {
+        let builtins = stores::adapter(setting.store)
             .builtins()
             .into_iter()
             .map(|builtin| builtin.name);
-        let closures = self.closures.iter().filter(|it| it.store == store);
+        let closures = self.closures.iter().filter(|it| setting.fits(it));
         builtins
+            .chain(setting.is_cached.then_some(CACHE_ASIDE))
             .chain(YCSB.map(|(name, _)| name))
             .chain(self.own.values().map(|(name, _)| *name))
             .chain(closures.map(|closure| closure.name.as_str()))
             .collect()
     }
 
-    fn unknown(&self, name: &str, store: Store) -> String {
-        let has = |store: &Store| self.names(*store).iter().any(|known| same(known, name));
-        if has(&store) {
+    fn unknown(&self, name: &str, setting: Setting) -> String {
+        let has = |setting: &Setting| self.names(*setting).iter().any(|known| same(known, name));
+        if has(&setting) {
             return format!("{name:?} is a mix or a closure, so it cannot be part of a mix");
         }
-        let advice = match Store::ALL.into_iter().find(has) {
-            Some(other) => format!("it is an op for {}", other.name()),
-            None => advice(name, self.names(store)),
+        let title = |it: Setting| match it.is_cached {
+            true => CACHED_STORE,
+            false => it.store.name(),
         };
-        format!("unknown op {name:?} for {}; {advice}", store.name())
+        let others = [false, true].map(|is_cached| {
+            Store::ALL.map(|store| Setting {
+                store,
+                is_cached,
+                ..setting
+            })
+        });
+        let advice = match others.into_iter().flatten().find(has) {
+            Some(other) => format!("it is an op for {}", title(other)),
+            None => advice(name, self.names(setting)),
+        };
+        format!("unknown op {name:?} for {}; {advice}", title(setting))
     }
 }
 

@@ -3,17 +3,23 @@
 use super::context::Reader;
 use super::group::{self, WORK_KEYS};
 use super::node::{Node, TomlTable};
-use super::{Comparison, setup};
+use super::{Comparison, cache, catalog, setup};
 use crate::base::error::Result;
 use crate::base::text::advice;
-use crate::model::{Case, Source, Store};
+use crate::model::{Case, ServerSpec, Source, Store};
 
 /// The first part of every comparison's id.
 const GROUP: &str = "versus";
 
+/// The keys that a rung and a comparison both have, and `own`.
+fn keys(own: &[&'static str]) -> Vec<&'static str> {
+    let shared = ["note", "redis", "mysql", "store", "time"];
+    [own, &shared, &WORK_KEYS, &cache::KEYS].concat()
+}
+
 /// The `[rung.NAME]` tables, which hold what the comparisons on one rung share.
 pub(super) fn rungs<'a>(node: Option<Node<'a>>) -> Result<Vec<(&'a str, TomlTable<'a>)>> {
-    let keys = [&["title", "note", "redis", "mysql"], &WORK_KEYS[..]].concat();
+    let keys = keys(&["title"]);
     let rung = |node: Node<'a>| Ok((node.key, node.table()?.only(&keys, "in a rung")?));
     let rungs = node.map(Node::table).transpose()?;
     let rungs = rungs.into_iter().flat_map(|rungs| rungs.entries);
@@ -27,8 +33,7 @@ pub(super) fn read<'a>(
     rungs: &[(&'a str, TomlTable<'a>)],
     earlier: &[Comparison],
 ) -> Result<Comparison> {
-    let own = ["name", "rung", "note", "work", "redis", "mysql"];
-    let keys = [&own, &WORK_KEYS[..]].concat();
+    let keys = keys(&["name", "rung", "work"]);
     let entry = node.table()?.only(&keys, "in a comparison")?;
     let named = entry.require("name", "a comparison")?;
     let name = named.name()?;
@@ -48,8 +53,7 @@ pub(super) fn read<'a>(
         node.map(Node::text).transpose()
     };
     let rung = text("title")?.unwrap_or(rung);
-    let redis = side(reader, name, Store::Redis, &entry, &layers)?;
-    let mysql = side(reader, name, Store::Mysql, &entry, &layers)?;
+    let [redis, mysql] = sides(reader, name, &entry, &layers)?;
 
     let above = earlier.iter().find(|other| other.rung == rung);
     let note = text("note")?.map(|note| qualified(note, [&redis, &mysql]));
@@ -75,22 +79,56 @@ pub(super) fn read<'a>(
 
 /// A note may speak of stock settings, which the user's own server need not have.
 fn qualified(note: &str, sides: [&Case; 2]) -> String {
-    let own = |case: &&Case| matches!(case.server().source, Source::Url(_));
-    if !sides.iter().any(own) {
+    let own = |spec: &ServerSpec| matches!(spec.source, Source::Url(_));
+    if !sides.iter().flat_map(|case| &case.targets).any(own) {
         return note.to_owned();
     }
     let note = format!("{note} A server that was given by URL ran with its own settings.");
     note.trim_start().to_owned()
 }
 
-/// One store's case. Later layers beat earlier ones, and in each a side's keys beat shared ones.
+/// With `store = "redis+mysql"`, Redis's side is Redis in front of MySQL.
+fn sides<'a>(
+    reader: &mut Reader<'a>,
+    name: &'a str,
+    entry: &TomlTable<'a>,
+    layers: &[&TomlTable<'a>],
+) -> Result<[Case; 2]> {
+    let mut table = entry.clone();
+    table.entries = layers.iter().flat_map(|it| it.entries.clone()).collect();
+    let any_of = |keys: &[&str]| keys.iter().find_map(|key| table.get(key));
+    let (both, one_each) = (catalog::CACHED_STORE, Store::ALL.map(Store::name));
+    let cases = if catalog::is_cached(&table) {
+        if let Some(node) = any_of(&one_each) {
+            return Err(node.error(format_args!("with {both}, both sides do the same work")));
+        }
+        let questions = cache::questions(reader, name, &table, None)?;
+        questions.into_iter().flat_map(|it| it.cases).collect()
+    } else if let Some(node) = any_of(&["store"]).or(any_of(&cache::KEYS)) {
+        let key = node.key;
+        return Err(node.error(format_args!("`{key}` is only for `store = {both:?}`")));
+    } else {
+        let [redis, mysql] = Store::ALL.map(|store| side(reader, name, store, entry, layers));
+        [redis?, mysql?].concat()
+    };
+    let mut cases: [Case; 2] = cases
+        .try_into()
+        .map_err(|_| entry.error("a comparison is one case a side; write each as its own entry"))?;
+    for (case, store) in cases.iter_mut().zip(one_each) {
+        case.id = format!("{GROUP}/{name}/{store}");
+        (case.group, case.function, case.sweep) = (GROUP.to_owned(), name.to_owned(), None);
+    }
+    Ok(cases)
+}
+
+/// One store's cases. Later layers beat earlier ones, and in each a side's keys beat shared ones.
 fn side<'a>(
     reader: &mut Reader<'a>,
     name: &'a str,
     store: Store,
     entry: &TomlTable<'a>,
     layers: &[&TomlTable<'a>],
-) -> Result<Case> {
+) -> Result<Vec<Case>> {
     let mut table = entry.clone();
     table.entries.clear();
     for layer in layers {
@@ -108,15 +146,5 @@ fn side<'a>(
         }
     }
     let setup = setup::find(reader, store, &table)?;
-    let mut cases = group::cases(reader, name, store, &table, setup)?;
-    let (Some(case), true) = (cases.pop(), cases.is_empty()) else {
-        return Err(entry.error("a comparison is one case a side; write each as its own entry"));
-    };
-    Ok(Case {
-        id: format!("{GROUP}/{name}/{}", store.name()),
-        group: GROUP.to_owned(),
-        function: name.to_owned(),
-        sweep: None,
-        ..case
-    })
+    group::cases(reader, name, store, &table, setup)
 }

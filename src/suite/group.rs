@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::catalog::{Found, Setting};
+use super::catalog::{self, Found, Setting};
 use super::context::Reader;
 use super::judging::Judging;
 use super::limits;
@@ -84,6 +84,7 @@ pub(super) fn cases<'a>(
 
     let setting = Setting {
         store,
+        is_cached: catalog::is_cached(table),
         has_setup: group.setup.is_some(),
         setup_has_keys: group.setup.as_ref().is_some_and(|it| it.uses_keys),
         setup_has_payload: adapter.profile().table_name.is_none()
@@ -273,6 +274,7 @@ impl Group<'_, '_> {
             time: table.read("time", Node::duration)?,
             min_operations: count("operations", limits::OPERATIONS)?,
             targets: vec![self.server(keys)],
+            cache: None,
             variant: Vec::new(),
         };
         let checked = limits::check(&case, found.needs.values).and(self.adapter.check_op(&case));

@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::base::error::{Error, Result};
 use crate::base::machine;
 use crate::base::units::Bytes;
-use crate::model::{Case, Source};
+use crate::model::{Case, ServerSpec, Source};
 use crate::stores;
 
 pub(super) const SUITE_BYTES: u64 = 1 << 20;
@@ -71,12 +71,15 @@ pub(super) fn check(case: &Case, values: u32) -> Result<(), String> {
 /// Refuses a case whose throwaway server would need more memory than this machine has. It is for
 /// the cases that are about to run, so that a suite may have others for a larger machine.
 pub(crate) fn check_memory(case: &Case) -> Result<()> {
-    let in_memory = stores::adapter(case.store()).profile().medium == "memory";
-    let is_here = !matches!(case.server().source, Source::Url(_));
-    let need = case.data_bytes();
+    let is_here = |spec: &ServerSpec| {
+        stores::adapter(spec.store).profile().medium == "memory"
+            && !matches!(spec.source, Source::Url(_))
+    };
+    let limit = case.cache.and_then(|it| it.maxmemory);
+    let need = case.data_bytes().min(limit.unwrap_or(u64::MAX));
     static TOTAL: LazyLock<Option<u64>> = LazyLock::new(machine::total_memory);
     match *TOTAL {
-        Some(memory) if in_memory && is_here && need > memory => Err(Error::usage(format_args!(
+        Some(memory) if case.targets.iter().any(is_here) && need > memory => Err(Error::usage(format_args!(
             "{} would need about {} of memory for keys × payload, and this machine has {}; use \
              fewer `keys`, or give `memory` to shrink them",
             case.id,

@@ -41,13 +41,14 @@ pub(crate) const DEFAULT_FILE: &str = "twinbench.toml";
 /// The suite of a gate that names none and finds none.
 pub(crate) const GATE: &str = "gate";
 
-const BUILT_IN: [(&str, &str); 6] = [
+const BUILT_IN: [(&str, &str); 7] = [
     ("default", include_str!("../../benches/suites/default.toml")),
     ("smoke", include_str!("../../benches/suites/smoke.toml")),
     ("gate", include_str!("../../benches/suites/gate.toml")),
     ("full", include_str!("../../benches/suites/full.toml")),
     ("classic", include_str!("../../benches/suites/classic.toml")),
     ("versus", include_str!("../../benches/suites/versus.toml")),
+    ("cache", include_str!("../../benches/suites/cache.toml")),
 ];
 
 /// Finds and reads a suite: the one `named` (a built-in's name or a path), else `twinbench.toml` in
@@ -98,7 +99,6 @@ pub(crate) struct Question {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Ask {
-    #[allow(dead_code)]
     Cache(cache::Plan),
 }
 

@@ -6,7 +6,7 @@ use super::context::Reader;
 use super::document::Document;
 use super::group::{self, WORK_KEYS};
 use super::node::{Node, TomlTable};
-use super::{Options, Question, Suite, Timing, cache, compare, limits, renames, setup};
+use super::{Options, Question, Suite, Timing, cache, catalog, compare, limits, renames, setup};
 use crate::base::console;
 use crate::base::error::{Error, Result};
 use crate::base::text::{fold, same};
@@ -42,8 +42,7 @@ pub(super) fn read(document: &Document, options: &Options) -> Result<Suite> {
         reader.cases += 2;
     }
     let sides = comparisons.iter().flat_map(|it| &it.sides);
-    let questions = std::mem::take(&mut reader.questions);
-    let asked = questions.iter().flat_map(|it| &it.cases);
+    let asked = reader.questions.iter().flat_map(|it| &it.cases);
     let implicit = implicit_groups(options, cases.iter().chain(sides).chain(asked));
     let parsed = implicit.parse()?;
     for node in TomlTable::new(&implicit, &parsed, 0).entries {
@@ -56,7 +55,7 @@ pub(super) fn read(document: &Document, options: &Options) -> Result<Suite> {
         timing,
         cases,
         comparisons,
-        questions,
+        questions: std::mem::take(&mut reader.questions),
         closures: options.closures.clone(),
     };
     renames::read(&root, &mut suite)?;
@@ -86,9 +85,8 @@ impl<'a> Reader<'a> {
             "formerly",
         ];
         let keys = [&own, &WORK_KEYS[..]].concat();
-        let is_cache = |node: Node| node.text().is_ok_and(|it| same(it, cache::STORE));
         let table = node.table()?;
-        let is_cache = table.get("store").is_some_and(is_cache);
+        let is_cache = catalog::is_cached(&table);
         let table = match is_cache {
             true => table,
             false => table.only(&keys, "in a group")?,
@@ -100,10 +98,12 @@ impl<'a> Reader<'a> {
         }
         self.claim(name, named)?;
         if is_cache {
-            let questions = cache::read(self, name, table)?;
+            let questions = cache::read(self, name, table, setups.unwrap_or_default())?;
             return self.ask(questions, named).map(|()| Vec::new());
         }
         let store = table.require("store", "a group")?;
+        let names = [&Store::ALL.map(Store::name)[..], &[catalog::CACHED_STORE]].concat();
+        store.choice(&names, |name| name)?;
         let store = store.choice(&Store::ALL, Store::name)?;
         let given = setups.into_iter().flatten().find(|(it, _)| *it == store);
         let named_setup = setup::find(self, store, &table)?;
@@ -214,14 +214,21 @@ fn implicit_groups<'c>(options: &Options, cases: impl Iterator<Item = &'c Case>)
         left.retain(|closure| !closure.is_run_by(case));
     }
     let mut text = String::new();
-    for store in Store::ALL {
-        let own = left.iter().filter(|closure| closure.store == store);
+    let store_of = |closure: &Closure| match closure.is_cached() {
+        true => catalog::CACHED_STORE,
+        false => closure.store.name(),
+    };
+    // A closure that is the measure for one with a cache runs beside it.
+    let cached = Vec::from_iter(left.iter().filter(|it| it.is_cached()).copied());
+    let is_measure = |it: &Closure| cached.iter().any(|of| (of.store, &of.name) == (it.store, &it.name));
+    left.retain(|it| it.is_cached() || !is_measure(it));
+    for store in Store::ALL.map(Store::name).into_iter().chain([catalog::CACHED_STORE]) {
+        let own = left.iter().filter(|closure| store_of(closure) == store);
         let ops: Vec<_> = own.map(|closure| &closure.name).collect();
-        let store = store.name();
         let name = match ops.len() {
             0 => continue,
             all if all == left.len() => "rust".to_owned(),
-            _ => format!("rust_{store}"),
+            _ => format!("rust_{}", store.replace('+', "_")),
         };
         text +=
             &format!("[[group]]\nname = {name:?}\nstore = {store:?}\nops = {ops:?}\nclients = 4\n");

@@ -30,6 +30,13 @@ impl Suite {
         self.cases.iter().chain(sides).chain(asked)
     }
 
+    /// What a gate measures: the cases, and those with a cache.
+    pub fn into_gated(self) -> Vec<Case> {
+        let asked = self.questions.into_iter().flat_map(|it| it.cases);
+        let cached = asked.filter(|case| case.cache.is_some());
+        self.cases.into_iter().chain(cached).collect()
+    }
+
     /// The cases' ids, then the comparisons', then the questions'.
     pub fn ids(&self) -> impl Iterator<Item = &str> {
         let cases = self.cases.iter().map(|case| case.id.as_str());

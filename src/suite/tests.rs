@@ -189,7 +189,7 @@ fn closures_that_no_group_names_get_groups_of_their_own() {
     let closure = |(name, store): (&str, Store)| Closure {
         name: name.into(),
         store,
-        connect: Arc::new(|_, _, _| Ok(Vec::new())),
+        connect: crate::stores::Clients::OfOne(Arc::new(|_, _, _| Ok(Vec::new()))),
     };
     let closures = [("cache", Store::Redis), ("load", Store::Mysql)];
     let mut options = Options {

@@ -11,10 +11,12 @@ const LAYERS: [&str; 13] = [
     "report", "cli", "bench", "seed",
 ];
 
-/// The stores' folders, their list, the compatible commands, the comparison and the public library.
-const MAY_NAME_A_STORE: [&str; 14] = [
+/// The stores' folders, their list, the compatible commands, the comparison, the cache and the public library.
+const MAY_NAME_A_STORE: [&str; 16] = [
     "stores::redis",
     "stores::mysql",
+    "stores::cache",
+    "suite::cache",
     "model::store",
     "import::redis",
     "import::mysql",

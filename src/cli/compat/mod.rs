@@ -13,7 +13,7 @@ use crate::base::error::{Error, Result};
 use crate::measure::Measurement;
 use crate::model::{Address, Body, Case, DriverKind, Endpoint, Op, ServerSpec, Source, Store};
 use crate::servers::Targets;
-use crate::stores::{self, Closure, Connect};
+use crate::stores::{self, Clients, Closure, Connect};
 use crate::suite::Options;
 
 /// Starts the server that `--throwaway` asks for. The variables that choose a provider, an image or
@@ -98,7 +98,7 @@ fn open(
     let closure = Closure {
         name: case.op.name.clone(),
         store: case.store(),
-        connect,
+        connect: Clients::OfOne(connect),
     };
     Measurement::open(case, targets, &[closure], seed, Vec::new())
 }

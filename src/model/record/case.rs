@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cores, Estimate, Member, Metric, Percentiles, Point, Statement, Verdict};
+use super::{CacheUse, Cores, Estimate, Member, Metric, Percentiles, Point, Statement, Verdict};
 use crate::model::{Renames, Store};
 
 /// One case. In a gate's record the figures are the candidate's, and `gate` holds the base's.
@@ -71,6 +71,12 @@ pub(crate) struct Case {
     /// Which counters are not in `work`, and why.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub work_left_out: Option<String>,
+    /// With a cache, the share of reads that it answered: 0.95 is 95%.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hit_rate: Option<f64>,
+    /// The cache in front of `store`. `server_cpu_ns_per_op` is then that of both servers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cache: Option<CacheUse>,
     /// The operations of a mix.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub members: Vec<Member>,

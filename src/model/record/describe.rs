@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Case, CaseStatus, LatencyKind, Member};
+use super::{CacheUse, Case, CaseStatus, LatencyKind, Member};
 use crate::base::error::Error;
 use crate::model;
 
@@ -54,6 +54,8 @@ impl Case {
             gate: None,
             work: BTreeMap::new(),
             work_left_out: None,
+            hit_rate: None,
+            cache: case.cache.as_ref().map(CacheUse::describe),
             members: match case.op.members() {
                 [_] => Vec::new(),
                 members => members.iter().map(|it| Member::named(&it.name)).collect(),

@@ -4,6 +4,7 @@
 //! format, and a new field is optional. Their comments become the JSON Schema's descriptions.
 
 pub(crate) mod cache;
+mod cache_use;
 mod case;
 mod comparison;
 mod describe;
@@ -17,6 +18,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use cache_use::CacheUse;
 pub(crate) use case::*;
 pub(crate) use comparison::Comparison;
 pub(crate) use environment::*;

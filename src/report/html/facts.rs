@@ -118,6 +118,7 @@ pub(super) fn of(case: &Case, servers: &BTreeMap<String, Server>, others: &[&Cas
             case.queries_per_second
                 .map(|rate| format!("{}/s", Count(rate))),
         ),
+        ("Cache", crate::report::cache::summary(case)),
         ("Speed-up", speed_up(others, case)),
         ("Latency", latency),
         ("Client CPU", case.client_cpu_ns_per_op.map(cpu)),

@@ -41,6 +41,8 @@ pub(super) struct Reply {
     lengths: (u64, u64),
     pub first_text: Vec<u8>,
     pub first_row: Option<mysql::Row>,
+    /// For a cache: the rows of this reply and of those before it, if they are wanted.
+    pub kept: Option<Vec<u8>>,
 }
 
 impl Reply {

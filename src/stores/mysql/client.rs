@@ -34,8 +34,8 @@ pub(super) struct SqlClient {
     is_batched: bool,
     recovery: Recovery,
     plan: Arc<Plan>,
-    batch: Batch,
-    reader: Reader,
+    pub batch: Batch,
+    pub reader: Reader,
     text: String,
     /// Whether `text` holds the first round trip, which was written off the clock.
     is_rendered: bool,
@@ -44,9 +44,9 @@ pub(super) struct SqlClient {
 }
 
 #[derive(Default)]
-struct Reader {
-    progress: Progress,
-    reply: Reply,
+pub(super) struct Reader {
+    pub progress: Progress,
+    pub reply: Reply,
     /// The statement whose reply is awaited.
     statement: usize,
 }
@@ -95,7 +95,7 @@ impl SqlClient {
         })
     }
 
-    fn draw(&mut self, size: u32) {
+    pub fn draw(&mut self, size: u32) {
         self.batch.draw(&self.plan, size);
         self.is_rendered = self.is_batched && self.render(self.trip(0)).is_ok();
     }
@@ -126,6 +126,30 @@ impl SqlClient {
             }
         }
         Ok(())
+    }
+
+    /// Sends the batch. False if it was rolled back, and the rest of it has been drawn again.
+    pub fn attempt(&mut self, size: u32) -> Result<bool> {
+        let Err(failure) = self.send() else {
+            return Ok(true);
+        };
+            let sql = &self.plan.statements[self.reader.statement];
+            let error = match failure {
+                Failure::Server(error) => error,
+                Failure::WrongReply(problem) => {
+                    return Err(Error::failed(format_args!("{} {problem}", sql.brief())));
+                }
+            };
+            let progress = &mut self.reader.progress;
+            self.abandoned = !matches!(error, mysql::Error::MySqlError(_));
+            (self.recovery).allow(error, sql, progress.attempts, self.endpoint.timeout)?;
+            self.conn.query_drop("ROLLBACK").map_err(mysql_error)?;
+            progress.retry();
+            progress.attempts += 1;
+            // The server stops a batch at its first error, and the operations before it stand.
+            let left = size - progress.operations;
+            self.draw(left);
+        Ok(false)
     }
 
     fn send(&mut self) -> Result<(), Failure> {
@@ -173,24 +197,7 @@ impl Client for SqlClient {
     }
 
     fn execute(&mut self, size: u32) -> Result<Outcome> {
-        while let Err(failure) = self.send() {
-            let sql = &self.plan.statements[self.reader.statement];
-            let error = match failure {
-                Failure::Server(error) => error,
-                Failure::WrongReply(problem) => {
-                    return Err(Error::failed(format_args!("{} {problem}", sql.brief())));
-                }
-            };
-            let progress = &mut self.reader.progress;
-            self.abandoned = !matches!(error, mysql::Error::MySqlError(_));
-            (self.recovery).allow(error, sql, progress.attempts, self.endpoint.timeout)?;
-            self.conn.query_drop("ROLLBACK").map_err(mysql_error)?;
-            progress.retry();
-            progress.attempts += 1;
-            // The server stops a batch at its first error, and the operations before it stand.
-            let left = size - progress.operations;
-            self.draw(left);
-        }
+        while !self.attempt(size)? {}
         Ok(self.reader.progress.outcome)
     }
 }
@@ -234,6 +241,9 @@ pub(super) fn read_reply<P: Protocol>(
     reply.begin(is_table, set.affected_rows(), set.last_insert_id());
     for row in set {
         let row = row?;
+        if let Some(kept) = &mut reply.kept {
+            value::keep_row(&row, kept);
+        }
         if detail == Detail::Rows {
             reply.rows += 1;
             continue;

@@ -7,6 +7,7 @@
 
 mod admin;
 mod advice;
+pub(crate) mod backing;
 mod batch;
 mod builtins;
 mod check;
@@ -173,12 +174,7 @@ fn operations(case: &Case, server: &Server, data: &TableFixture) -> Result<Vec<O
     case.op.members().iter().map(operation).collect()
 }
 
-fn connect(
-    case: &Case,
-    server: &Server,
-    data: &TableFixture,
-    seed: u64,
-) -> Result<Vec<Box<dyn Driver>>> {
+fn plan(case: &Case, server: &Server, data: &TableFixture) -> Result<Arc<Plan>> {
     // The guard comes first, as it has to see the values' queries before they run.
     let read_only = guard::protect(case, server.endpoint(), server.prefix())?;
     let weights = case.op.members().iter().map(|member| member.weight);
@@ -189,8 +185,17 @@ fn connect(
     plan.sequence = data.sequence();
     plan.sessions = Some(Arc::clone(&data.sessions));
     plan.read_only = read_only;
-    let plan = Arc::new(plan);
-    let keys = case.distribution.over(rows);
+    Ok(Arc::new(plan))
+}
+
+fn connect(
+    case: &Case,
+    server: &Server,
+    data: &TableFixture,
+    seed: u64,
+) -> Result<Vec<Box<dyn Driver>>> {
+    let plan = plan(case, server, data)?;
+    let keys = case.distribution.over(case.keys.unwrap_or(1));
     let (endpoint, case) = (server.endpoint().clone(), case.clone());
     cancel::abandonable(move || {
         let batch =

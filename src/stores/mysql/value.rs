@@ -58,6 +58,22 @@ pub(super) fn text(value: &Value, column: &Column) -> Option<String> {
     Some(format!("{number:0>width$}"))
 }
 
+/// Appends a row as a cache holds it, which is the same for either protocol.
+pub(super) fn keep_row(row: &mysql::Row, out: &mut Vec<u8>) {
+    for (at, column) in row.columns_ref().iter().enumerate() {
+        match &row[at] {
+            Value::Bytes(bytes) => keep(Some(bytes), out),
+            other => keep(text(other, column).as_ref().map(String::as_bytes), out),
+        }
+    }
+}
+
+/// Appends one value, after its length. `None` is NULL.
+pub(super) fn keep(text: Option<&[u8]>, out: &mut Vec<u8>) {
+    out.extend(text.map_or(u32::MAX, |it| it.len() as u32).to_le_bytes());
+    out.extend_from_slice(text.unwrap_or_default());
+}
+
 fn shortest(number: f64) -> String {
     let scientific = format!("{number:e}");
     let exponent = scientific.split_once('e').and_then(|it| it.1.parse().ok());

@@ -34,6 +34,14 @@ pub(crate) fn redis_error(error: impl Display) -> Error {
     }
 }
 
+/// Says how to measure on a server that loses keys.
+pub(super) fn with_miss_hint(error: Error) -> Error {
+    Error::failed(format_args!(
+        "{error}; if keys may be evicted or expire, allow misses with `expect = \"hit_or_miss\"` in \
+         an [op] of your own, or measure a cache with `store = \"redis+mysql\"`"
+    ))
+}
+
 /// Explains a complaint about a number, if a command has a key's padded digits for an argument.
 pub(super) fn with_padding_hint(error: Error, has_bare_key: bool) -> Error {
     if !(has_bare_key && error.to_string().contains("not an integer")) {

@@ -2,7 +2,7 @@
 
 use super::absent::Absent;
 
-use super::redis_error;
+use super::{advice, redis_error};
 use super::scanner::{Reading, Reply, ReplyKind};
 use crate::base::error::{Error, Result};
 use crate::model::{Expect, Sizes};
@@ -119,6 +119,11 @@ impl Check {
             Self::Length(length) => format!("a value of {length} bytes"),
             Self::Values { count, length } => format!("{count} values of {length} bytes"),
         };
-        Error::failed(format_args!("wrong reply: expected {wanted}, got {got}"))
+        let error = Error::failed(format_args!("wrong reply: expected {wanted}, got {got}"));
+        let is_empty = reply.kind == ReplyKind::Array && reply.length == 0;
+        match reply.nils > 0 || is_empty {
+            true => advice::with_miss_hint(error),
+            false => error,
+        }
     }
 }

@@ -35,9 +35,9 @@ use std::sync::Arc;
 
 use super::{Adapter, Connect, Counter, CounterReader, Profile};
 use crate::base::error::Result;
-use crate::load::{Blocking, Driver, Resolver, Shape, Workload};
+use crate::load::{Blocking, Driver, Fixture, Resolver, Shape, Workload};
 use crate::model::{
-    Action, Builtin, Case, DriverKind, Endpoint, Inspection, Script, ServerSpec, SetupScript,
+    Action, Body, Builtin, Case, DriverKind, Endpoint, Inspection, Op, Script, ServerSpec, SetupScript,
     Survey, Template,
 };
 use crate::servers::Server;
@@ -133,6 +133,16 @@ impl Adapter for Redis {
             closure.unwrap_or(&drivers)(case, server, seed),
         )
     }
+}
+
+/// Removes the keys that a case of another store's makes on `server`.
+pub(crate) fn key_fixture(server: &mut Server) -> Result<Box<dyn Fixture>> {
+    let op = Op {
+        name: String::new(),
+        body: Body::Emulated,
+    };
+    let case = Case::new("", op, REDIS_RS, vec![server.spec().clone()]);
+    Ok(Box::new(fixture::KeyFixture::load(&case, server, &[])?))
 }
 
 /// Connects the clients of `case`, which send what `plan` says.
