@@ -169,12 +169,16 @@ fn clients<S: Send + 'static, T, E: Display, F: Display>(
     move |case, servers, seed| {
         let urls = Vec::from_iter(servers.iter().map(|it| it.url()));
         let urls = Vec::from_iter(urls.iter().map(Secret::reveal));
-        let passwords = servers.iter().filter_map(|it| it.endpoint().password.clone());
+        let passwords = servers
+            .iter()
+            .filter_map(|it| it.endpoint().password.clone());
         let passwords = Vec::from_iter(passwords);
         if !servers.iter().all(|it| it.is_throwaway()) {
             let own = match servers {
                 [_] => "keys and tables that begin with Input::prefix",
-                _ => "keys that begin with Input::cache_prefix and tables that begin with Input::prefix",
+                _ => {
+                    "keys that begin with Input::cache_prefix and tables that begin with Input::prefix"
+                }
             };
             console::warn(format_args!(
                 "{} runs your code on your own server; only {own} are its own, and are removed \
@@ -210,7 +214,7 @@ impl Input {
             draws: Draws::new(seed, client, case.distribution.over(case.keys.unwrap_or(1))),
             payload: load::filler(case.payload.unwrap_or_default() as usize),
             prefix: servers[0].prefix().to_owned(),
- cache_prefix: servers[servers.len() - 1].prefix().to_owned(),
+            cache_prefix: servers[servers.len() - 1].prefix().to_owned(),
         }
     }
 
@@ -262,3 +266,6 @@ fn guarded<T>(call: impl FnOnce() -> Result<T, String>, passwords: &[Secret]) ->
         .unwrap_or_else(|panic| Err(format!("panicked: {}", panic_text(&*panic))));
     result.map_err(|message| passwords.iter().fold(message, |text, it| it.scrub(&text)))
 }
+
+#[cfg(test)]
+mod tests;

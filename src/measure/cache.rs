@@ -45,8 +45,13 @@ pub(super) fn answer(
     };
     let named = [("with the cache", cached), ("without the cache", alone)];
     let mut sides = Sides::new(named.into_iter().filter(|it| !it.1.is_empty()).map(side));
-    let described = |case| Vec::from_iter([case].into_iter().chain(alone).map(record::Case::describe));
-    let mut trials = Vec::from_iter(cached.iter().map(|it| Trial::new(described(it), Vec::new())));
+    let described =
+        |case| Vec::from_iter([case].into_iter().chain(alone).map(record::Case::describe));
+    let mut trials = Vec::from_iter(
+        cached
+            .iter()
+            .map(|it| Trial::new(described(it), Vec::new())),
+    );
     let mut policy = Fixed::of(&suite.timing, &cached[0]);
     let ended = scheduler::prepare(&mut sides, &mut Vec::from_iter(&mut trials), provider)
         .and_then(|()| scheduler::run(&mut sides, &mut trials, &mut policy));
@@ -72,7 +77,11 @@ pub(super) fn answer(
             case.server = Some(record::list_server(&mut record.servers, server));
         }
         // That side's figures add up over all trials, so the latest has the most.
-        let both = answer.alone.take().into_iter().chain(trial.figures.drain(1..));
+        let both = answer
+            .alone
+            .take()
+            .into_iter()
+            .chain(trial.figures.drain(1..));
         answer.alone = both.max_by_key(|it| it.operations);
         answer.points.push(point(case, trial));
     }

@@ -265,7 +265,7 @@ impl LocalSide {
         let usage = open.measurement.take_usage(open.member);
         let latencies = &open.measurement.figures.total.tally.latencies;
         Ok(Reading {
- cache_cpu_ns: usage.cache_cpu_ns_per_operation(),
+            cache_cpu_ns: usage.cache_cpu_ns_per_operation(),
             cpu_ns: usage.cpu_ns_per_operation(),
             p99_ns: latencies.quantile(0.99) as f64,
             work: usage.work(),

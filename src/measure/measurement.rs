@@ -3,8 +3,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Figures, warming};
 use super::meter::{Meter, Usage};
+use super::{Figures, warming};
 use crate::base::error::Result;
 use crate::base::machine::cores;
 use crate::load::{NoFixture, Sample, Shape, Stop, Tally, Workload};
@@ -48,11 +48,17 @@ impl Measurement {
             }
             (Body::Emulated, Some(connect), _) => {
                 let drivers = connect(case, targets.primary(), seed);
-                (Workload::new(Shape::of(case), Box::new(NoFixture), drivers)?, None)
+                (
+                    Workload::new(Shape::of(case), Box::new(NoFixture), drivers)?,
+                    None,
+                )
             }
             _ => {
                 let adapter = stores::adapter(case.store());
-                (adapter.open(case, targets.primary_mut(), seed, of_one)?, None)
+                (
+                    adapter.open(case, targets.primary_mut(), seed, of_one)?,
+                    None,
+                )
             }
         };
         let server = targets.primary_mut();
@@ -175,7 +181,8 @@ impl Measurement {
     pub fn close(&mut self, servers_will_go: bool) -> Result<()> {
         if let (Some(monitor), Some(cache)) = (&self.meter.cache, &mut self.figures.cache) {
             let compared = monitor.compare();
-            cache.compared = compared.map_err(|it| it.during("comparing the cache with the database"))?;
+            cache.compared =
+                compared.map_err(|it| it.during("comparing the cache with the database"))?;
         }
         if servers_will_go {
             self.workload.abandon_data();
@@ -189,7 +196,8 @@ impl Measurement {
 /// cache, whose steady state a member by itself would upset.
 pub(super) fn solo_order(case: &Case) -> Vec<usize> {
     let members = case.op.members();
-    let mut order = Vec::from_iter((0..members.len()).filter(|_| members.len() > 1 && case.cache.is_none()));
+    let mut order =
+        Vec::from_iter((0..members.len()).filter(|_| members.len() > 1 && case.cache.is_none()));
     order.sort_by_key(|&at| {
         (
             stores::member_writes(case.store(), &members[at]),

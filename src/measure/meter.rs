@@ -164,7 +164,7 @@ impl Meter {
     pub fn start(&mut self) {
         if self.started.is_none() {
             let (counters, mut cache) = (self.counters(), self.cache_counts());
- cache.cpu_ns = self.cache_cpu();
+            cache.cpu_ns = self.cache_cpu();
             self.started = Some((self.cpu(), counters, cache));
         }
     }
@@ -179,7 +179,11 @@ impl Meter {
                 .cpu()
                 .zip(cpu_before)
                 .map(|(now, before)| now.saturating_sub(before)),
-            cache: Counts { cpu_ns, ..self.cache_counts() }.since(cache_before),
+            cache: Counts {
+                cpu_ns,
+                ..self.cache_counts()
+            }
+            .since(cache_before),
             ..Usage::default()
         };
         let after = self.counters();

@@ -13,8 +13,8 @@ use super::stats;
 use super::trial::Trial;
 use super::turns::TURN;
 use crate::base::cancel;
-use crate::model::{Case, Store};
 use crate::model::record::{self, Provider};
+use crate::model::{Case, Store};
 use crate::suite::{Comparison, Options, Suite, Timing};
 
 /// The time on the clock that the suite's comparisons will take, if it has any.

@@ -49,7 +49,9 @@ pub(super) fn settle(monitor: &Monitor, workload: &mut Workload) -> Result<Warme
         (ran, window) = (ran + window, window * 2);
         // With an expiry the hit rate follows the machine's speed, and may never stand still.
         let has_turned_over = monitor.cache.expiry.is_some_and(|it| ran > it * 3);
-        is_steady = earlier.replace(counts).is_some_and(|it| has_turned_over || agree(it, counts));
+        is_steady = earlier
+            .replace(counts)
+            .is_some_and(|it| has_turned_over || agree(it, counts));
     }
     Ok(Warmed {
         description: monitor.description.clone(),

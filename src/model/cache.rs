@@ -24,7 +24,9 @@ impl Cache {
     pub fn label(&self) -> Option<String> {
         let exact = |bytes: u64| {
             let units = [(30, "GiB"), (20, "MiB"), (10, "KiB"), (0, "")];
-            let (shift, unit) = units.into_iter().find(|it| bytes.trailing_zeros() >= it.0)?;
+            let (shift, unit) = units
+                .into_iter()
+                .find(|it| bytes.trailing_zeros() >= it.0)?;
             Some(format!("maxmemory={}{unit}", bytes >> shift))
         };
         let percent = |share: f64| format!("hit_rate={}%", (share * 1e6).round() / 1e4);

@@ -34,9 +34,15 @@ fn share(share: f64) -> String {
 
 fn sentence(cache: &Cache) -> String {
     let measured = cache.by_hit_rate();
-    let paired = measured.iter().filter_map(|(rate, it)| Some((*rate, *it, it.speed_up?)));
+    let paired = measured
+        .iter()
+        .filter_map(|(rate, it)| Some((*rate, *it, it.speed_up?)));
     let paired = Vec::from_iter(paired);
-    let unrated = cache.points.iter().rev().find_map(|it| Some((it, it.speed_up?)));
+    let unrated = cache
+        .points
+        .iter()
+        .rev()
+        .find_map(|it| Some((it, it.speed_up?)));
     let Some((best, speed_up)) = paired.last().map(|it| (it.1, it.2)).or(unrated) else {
         return unpaired(cache);
     };
@@ -51,7 +57,10 @@ fn sentence(cache: &Cache) -> String {
         }
         (_, Some(_)) => {
             let rates = words::distinct(wins.iter().map(|it| share(*it)));
-            format!("pays at a hit rate of {}, and is not shown to at the others", rates.join(" or "))
+            format!(
+                "pays at a hit rate of {}, and is not shown to at the others",
+                rates.join(" or ")
+            )
         }
         _ if always(|it| it.high < 1.0) => "never pays in speed at the hit rates tried".to_owned(),
         _ => "is not shown to pay in speed".to_owned(),
@@ -79,11 +88,24 @@ fn relief(point: &CachePoint, alone: Option<&Case>) -> String {
     let queries = queries.map(|it| format!("{} fewer queries", share(it)));
     let cpu = point.database_cpu_ratio.map(|ratio| {
         let (word, change) = match ratio.estimate <= 1.0 {
-            true => ("less", [ratio.estimate, ratio.high, ratio.low].map(|it| 1.0 - it)),
-            false => ("more", [ratio.estimate, ratio.low, ratio.high].map(|it| it - 1.0)),
+            true => (
+                "less",
+                [ratio.estimate, ratio.high, ratio.low].map(|it| 1.0 - it),
+            ),
+            false => (
+                "more",
+                [ratio.estimate, ratio.low, ratio.high].map(|it| it - 1.0),
+            ),
         };
         let [estimate, low, high] = change;
-        let change = with_interval(Estimate { estimate, low, high }, share);
+        let change = with_interval(
+            Estimate {
+                estimate,
+                low,
+                high,
+            },
+            share,
+        );
         format!("{change} {word} CPU time")
     });
     match Vec::from_iter(queries.into_iter().chain(cpu)).join(" and ") {
@@ -93,7 +115,10 @@ fn relief(point: &CachePoint, alone: Option<&Case>) -> String {
 }
 
 fn unpaired(cache: &Cache) -> String {
-    let speeds = cache.points.iter().filter_map(|it| Some((&it.case, it.case.throughput?)));
+    let speeds = cache
+        .points
+        .iter()
+        .filter_map(|it| Some((&it.case, it.case.throughput?)));
     match speeds.max_by(|a, b| a.1.estimate.total_cmp(&b.1.estimate)) {
         Some((case, speed)) => format!(
             "The closure does {} operations a second {}but has no MySQL closure of the same name to \
@@ -137,13 +162,19 @@ fn table(cache: &Cache) -> TextTable {
             speed_up.map(|it| words::interval(Some(it), words::times)),
             queries(case).map(small),
             cpu.map(|it| Nanos(it).to_string()),
-            used.evictions_per_op.filter(|_| used.maxmemory.is_some()).map(small),
+            used.evictions_per_op
+                .filter(|_| used.maxmemory.is_some())
+                .map(small),
             used.memory_bytes.map(|it| Bytes(it).to_string()),
         ]
     };
     let alone = cache.alone.iter().map(|it| row(it, None));
-    let rows = Vec::from_iter(alone.chain(cache.points.iter().map(|it| row(&it.case, it.speed_up))));
-    let swept = cache.points.first().and_then(|it| it.case.id.rsplit_once('/')?.1.split_once('='));
+    let rows =
+        Vec::from_iter(alone.chain(cache.points.iter().map(|it| row(&it.case, it.speed_up))));
+    let swept = cache
+        .points
+        .first()
+        .and_then(|it| it.case.id.rsplit_once('/')?.1.split_once('='));
     let header = [
         swept.map_or("cache", |it| it.0),
         "hits",
@@ -155,14 +186,19 @@ fn table(cache: &Cache) -> TextTable {
         "evictions",
         "memory",
     ];
-    let shown = Vec::from_iter((0..header.len()).filter(|&at| rows.iter().any(|it| it[at].is_some())));
+    let shown =
+        Vec::from_iter((0..header.len()).filter(|&at| rows.iter().any(|it| it[at].is_some())));
     let cells = |row: &[Option<String>; 9]| {
         let cell = |at: &usize| row[*at].clone().unwrap_or(NONE.to_owned());
         shown.iter().map(cell).collect()
     };
     TextTable {
         note: Some(note(cache)),
-        ..TextTable::new(shown.iter().map(|at| header[*at]), 1, rows.iter().map(cells))
+        ..TextTable::new(
+            shown.iter().map(|at| header[*at]),
+            1,
+            rows.iter().map(cells),
+        )
     }
 }
 
@@ -188,18 +224,24 @@ fn note(cache: &Cache) -> String {
 /// A case's cache in one line.
 pub(super) fn summary(case: &Case) -> Option<String> {
     let used = case.cache.as_ref()?;
-    let each = |what, it: Option<f64>| it.filter(|it| *it > 0.0).map(|it| format!("{it:.3} {what} an operation"));
+    let each = |what, it: Option<f64>| {
+        it.filter(|it| *it > 0.0)
+            .map(|it| format!("{it:.3} {what} an operation"))
+    };
     let policy = used.eviction_policy.as_deref().unwrap_or("evicting");
     let parts = [
         used.server.clone(),
-        case.hit_rate.map(|it| format!("{} hits", words::percent(it))),
+        case.hit_rate
+            .map(|it| format!("{} hits", words::percent(it))),
         used.stale_hits.map(|it| format!("{it} stale")),
-        used.maxmemory.map(|it| format!("{policy} at {}", Bytes(it))),
+        used.maxmemory
+            .map(|it| format!("{policy} at {}", Bytes(it))),
         used.expiry_s.map(|it| format!("an expiry of {it} s")),
         each("evictions", used.evictions_per_op),
         each("expirations", used.expirations_per_op),
         used.memory_bytes.map(|it| format!("{} used", Bytes(it))),
-        used.cpu_ns_per_op.map(|it| format!("{} of the server CPU", Nanos(it))),
+        used.cpu_ns_per_op
+            .map(|it| format!("{} of the server CPU", Nanos(it))),
     ];
     Some(Vec::from_iter(parts.into_iter().flatten()).join(", "))
 }

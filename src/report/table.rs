@@ -140,7 +140,11 @@ impl TextTable {
                 words::interval(c.ratio, words::times),
             ]
         };
-        let [first, ratio] = match rung.comparisons.iter().all(|it| it.sides()[0].cache.is_some()) {
+        let [first, ratio] = match rung
+            .comparisons
+            .iter()
+            .all(|it| it.sides()[0].cache.is_some())
+        {
             true => ["both ops/s", "both ÷ MySQL"],
             false => ["Redis ops/s", "Redis ÷ MySQL"],
         };

@@ -108,7 +108,8 @@ pub(super) fn questions<'a>(
             case.targets.push(server.clone());
             // Its size and its expiry are what gets tested, as a server's settings are.
             case.variant.push("cached".to_owned());
-            case.variant.extend(label.filter(|_| cache.hit_rate.is_some()));
+            case.variant
+                .extend(label.filter(|_| cache.hit_rate.is_some()));
             case
         };
         let alone = Some(variant("alone")).filter(|alone| {
@@ -165,7 +166,10 @@ fn share(node: Node, range: RangeInclusive<f64>) -> Result<f64> {
     let refuse = |why: String| node.error(format_args!("`{}` is {text:?}, {why}", node.key));
     match quantity::percent(&text).map_err(refuse)? {
         share if range.contains(&share) => Ok(share),
-        _ => Err(refuse(format!("past the limit of {}%", range.end() * 100.0))),
+        _ => Err(refuse(format!(
+            "past the limit of {}%",
+            range.end() * 100.0
+        ))),
     }
 }
 
@@ -182,7 +186,11 @@ fn share_writes(table: &TomlTable, cases: &mut [Case]) -> Result<()> {
         {
             for member in members.iter_mut() {
                 let is_write = member.name == WRITE;
-                member.weight = if is_write { writes } else { WHOLE as u32 - writes };
+                member.weight = if is_write {
+                    writes
+                } else {
+                    WHOLE as u32 - writes
+                };
             }
             members.retain(|member| member.weight > 0);
             is_used = true;
@@ -208,9 +216,15 @@ fn check(table: &TomlTable, case: &Case, caches: &[Cache]) -> Result<()> {
     }
     let members = case.op.members();
     let weight = |counts: fn(&&Member) -> bool| -> f64 {
-        members.iter().filter(counts).map(|it| f64::from(it.weight)).sum()
+        members
+            .iter()
+            .filter(counts)
+            .map(|it| f64::from(it.weight))
+            .sum()
     };
-    let is_builtin = members.iter().all(|it| matches!(it.action, Action::Builtin(_)));
+    let is_builtin = members
+        .iter()
+        .all(|it| matches!(it.action, Action::Builtin(_)));
     let reads = weight(|it| it.name != WRITE) / weight(|_| true);
     // An entry is there if the last operation on its row was a read, however popular the row is.
     let is_beyond = |cache: &Cache| cache.hit_rate.is_some_and(|it| it > reads + 0.5 / WHOLE);

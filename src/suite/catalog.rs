@@ -25,9 +25,14 @@ const YCSB: [(&str, &[(&str, u32)]); 4] = [
 pub(super) const CACHED_STORE: &str = "redis+mysql";
 pub(super) const CACHE_ASIDE: &str = "cache_aside";
 
+/// The two stores may be named in either order.
 pub(super) fn is_cached(table: &TomlTable) -> bool {
     let store = table.get("store").and_then(|node| node.text().ok());
-    store.is_some_and(|it| same(&it.replace(' ', ""), CACHED_STORE))
+    let is_named =
+        |store: &Store, text: &str| text.split('+').any(|it| same(it.trim(), store.name()));
+    store.is_some_and(|text| {
+        text.split('+').count() == 2 && Store::ALL.iter().all(|it| is_named(it, text))
+    })
 }
 
 /// The default size in bytes of `${payload}`, and of the values that a Redis closure finds.
@@ -104,7 +109,11 @@ impl<'a> Catalog<'a> {
         }
         if setting.is_cached && same(name, CACHE_ASIDE) && !self.own.contains_key(&fold(name)) {
             let members = [cache::READ, cache::WRITE].map(|it| self.member(node, it, 0, setting));
-            let mut found = mix(node, CACHE_ASIDE, members.into_iter().collect::<Result<_>>()?)?;
+            let mut found = mix(
+                node,
+                CACHE_ASIDE,
+                members.into_iter().collect::<Result<_>>()?,
+            )?;
             found.needs.distribution = Distribution::ScrambledZipfian;
             return Ok(found);
         }

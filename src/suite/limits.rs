@@ -79,13 +79,15 @@ pub(crate) fn check_memory(case: &Case) -> Result<()> {
     let need = case.data_bytes().min(limit.unwrap_or(u64::MAX));
     static TOTAL: LazyLock<Option<u64>> = LazyLock::new(machine::total_memory);
     match *TOTAL {
-        Some(memory) if case.targets.iter().any(is_here) && need > memory => Err(Error::usage(format_args!(
-            "{} would need about {} of memory for keys × payload, and this machine has {}; use \
+        Some(memory) if case.targets.iter().any(is_here) && need > memory => {
+            Err(Error::usage(format_args!(
+                "{} would need about {} of memory for keys × payload, and this machine has {}; use \
              fewer `keys`, or give `memory` to shrink them",
-            case.id,
-            Bytes(need),
-            Bytes(memory)
-        ))),
+                case.id,
+                Bytes(need),
+                Bytes(memory)
+            )))
+        }
         _ => Ok(()),
     }
 }

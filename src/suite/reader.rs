@@ -220,9 +220,17 @@ fn implicit_groups<'c>(options: &Options, cases: impl Iterator<Item = &'c Case>)
     };
     // A closure that is the measure for one with a cache runs beside it.
     let cached = Vec::from_iter(left.iter().filter(|it| it.is_cached()).copied());
-    let is_measure = |it: &Closure| cached.iter().any(|of| (of.store, &of.name) == (it.store, &it.name));
+    let is_measure = |it: &Closure| {
+        cached
+            .iter()
+            .any(|of| (of.store, &of.name) == (it.store, &it.name))
+    };
     left.retain(|it| it.is_cached() || !is_measure(it));
-    for store in Store::ALL.map(Store::name).into_iter().chain([catalog::CACHED_STORE]) {
+    for store in Store::ALL
+        .map(Store::name)
+        .into_iter()
+        .chain([catalog::CACHED_STORE])
+    {
         let own = left.iter().filter(|closure| store_of(closure) == store);
         let ops: Vec<_> = own.map(|closure| &closure.name).collect();
         let name = match ops.len() {

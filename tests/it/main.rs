@@ -3,6 +3,7 @@
 
 mod actions;
 mod bench_target;
+mod cache;
 mod compat_redis;
 mod compat_sysbench;
 mod containers;

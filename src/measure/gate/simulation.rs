@@ -121,7 +121,7 @@ impl Script for Server {
             (name.to_owned(), usual * machine.scatter(deviation))
         };
         Some(Reading {
- cache_cpu_ns: None,
+            cache_cpu_ns: None,
             work: COUNTERS.map(counter).into(),
             cpu_ns: Some(1e4 * busy.as_nanos() as f64 / operations * machine.scatter(0.005)),
             p99_ns: 2e6 * machine.scatter(0.2),

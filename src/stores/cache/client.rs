@@ -102,7 +102,12 @@ impl CacheAside {
         filled.map_err(redis_error).map(|()| true)
     }
 
-    fn write(&mut self, shared: &Shared, reads: &[Pattern], payload: Option<usize>) -> Result<bool> {
+    fn write(
+        &mut self,
+        shared: &Shared,
+        reads: &[Pattern],
+        payload: Option<usize>,
+    ) -> Result<bool> {
         let values = self.database.values();
         let names = Vec::from_iter(reads.iter().map(|it| it.name(values)));
         let noted = match (&shared.ledger, payload.map(|at| &values[at]), &names[..]) {
@@ -156,7 +161,10 @@ impl Client for CacheAside {
 }
 
 pub(super) fn get(cache: &mut redis::Connection, entry: &[u8]) -> Result<Option<Vec<u8>>> {
-    redis::cmd("GET").arg(entry).query(cache).map_err(redis_error)
+    redis::cmd("GET")
+        .arg(entry)
+        .query(cache)
+        .map_err(redis_error)
 }
 
 pub(super) fn set(entry: &[u8], value: &[u8], expiry: Option<Duration>) -> redis::Cmd {

@@ -54,9 +54,17 @@ pub(super) fn roles(case: &Case, connector: &Connector, prefix: &str) -> Vec<Rol
             let is_same = |it: &&Drawn| it.name.is_some() && it.name == wanted.name;
             own.iter().find(is_same).map(|it| it.place)
         };
-        let of_read = |read| Some(pattern(read, drawn(read).iter().map(place).collect::<Option<_>>()?));
+        let of_read = |read| {
+            Some(pattern(
+                read,
+                drawn(read).iter().map(place).collect::<Option<_>>()?,
+            ))
+        };
         let reads = (0..members.len()).filter(|read| !writes(*read));
-        let payload = connector.inputs(at).iter().position(|it| *it == Input::Payload);
+        let payload = connector
+            .inputs(at)
+            .iter()
+            .position(|it| *it == Input::Payload);
         Role::Write {
             invalidates: reads.filter_map(of_read).collect(),
             payload: payload.filter(|_| is_builtin(at)),

@@ -31,7 +31,10 @@ impl Info {
     /// The bytes past which it evicts, and how it chooses what.
     pub fn eviction(&self) -> Option<(u64, &str)> {
         let limit = self.number("maxmemory").filter(|it| *it > 0);
-        limit.zip(self.text("maxmemory_policy").filter(|it| *it != NO_EVICTION))
+        limit.zip(
+            self.text("maxmemory_policy")
+                .filter(|it| *it != NO_EVICTION),
+        )
     }
 }
 
@@ -62,7 +65,10 @@ impl Limit {
             chosen => chosen,
         };
         let settings = |bytes: u64, policy: &str| {
-            [("maxmemory", bytes.to_string()), (POLICY, policy.to_owned())]
+            [
+                ("maxmemory", bytes.to_string()),
+                (POLICY, policy.to_owned()),
+            ]
         };
         configure(&endpoint, &settings(bytes, evicting))?;
         let before = settings(info.number("maxmemory").unwrap_or(0), policy);

@@ -28,8 +28,7 @@ use info::Limit;
 /// Refuses a mix that has nothing to cache, or whose reads cannot be told apart.
 pub(crate) fn check_op(case: &Case) -> Result<(), String> {
     let members = case.op.members();
-    let is_foreign =
-        |it: &&Member| matches!(it.action, Action::Builtin(op) if ![READ, WRITE].contains(&op.name));
+    let is_foreign = |it: &&Member| matches!(it.action, Action::Builtin(op) if ![READ, WRITE].contains(&op.name));
     if let Some(member) = members.iter().find(is_foreign) {
         return Err(format!(
             "{:?} cannot stand behind a cache; use cache_aside, {READ}, {WRITE} or SQL of your own",
@@ -58,9 +57,16 @@ pub(crate) fn open(
     };
     server.pin_to(database.pinned_to());
     let keys = key_fixture(server)?;
-    let limit = cache.maxmemory.map(|it| Limit::set(server, it)).transpose()?;
+    let limit = cache
+        .maxmemory
+        .map(|it| Limit::set(server, it))
+        .transpose()?;
     let (tables, connector) = backing::load(case, database, seed);
-    let fixture = Both { keys, limit, tables };
+    let fixture = Both {
+        keys,
+        limit,
+        tables,
+    };
     let mut shared = None;
     let drivers = connector.and_then(|connector| match closure {
         Some(connect) => connect(case, database, server, seed),

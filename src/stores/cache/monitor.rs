@@ -102,7 +102,11 @@ impl Monitor {
         let info = Info::ask(&mut server.endpoint().redis()?)?;
         Ok(Self {
             description: CacheUse {
-                server: Some(format!("{} {}", server.info().product, server.info().version)),
+                server: Some(format!(
+                    "{} {}",
+                    server.info().product,
+                    server.info().version
+                )),
                 maxmemory: info.eviction().map(|it| it.0),
                 eviction_policy: info.eviction().map(|it| it.1.to_owned()),
                 ..CacheUse::describe(&cache)

@@ -133,22 +133,22 @@ impl SqlClient {
         let Err(failure) = self.send() else {
             return Ok(true);
         };
-            let sql = &self.plan.statements[self.reader.statement];
-            let error = match failure {
-                Failure::Server(error) => error,
-                Failure::WrongReply(problem) => {
-                    return Err(Error::failed(format_args!("{} {problem}", sql.brief())));
-                }
-            };
-            let progress = &mut self.reader.progress;
-            self.abandoned = !matches!(error, mysql::Error::MySqlError(_));
-            (self.recovery).allow(error, sql, progress.attempts, self.endpoint.timeout)?;
-            self.conn.query_drop("ROLLBACK").map_err(mysql_error)?;
-            progress.retry();
-            progress.attempts += 1;
-            // The server stops a batch at its first error, and the operations before it stand.
-            let left = size - progress.operations;
-            self.draw(left);
+        let sql = &self.plan.statements[self.reader.statement];
+        let error = match failure {
+            Failure::Server(error) => error,
+            Failure::WrongReply(problem) => {
+                return Err(Error::failed(format_args!("{} {problem}", sql.brief())));
+            }
+        };
+        let progress = &mut self.reader.progress;
+        self.abandoned = !matches!(error, mysql::Error::MySqlError(_));
+        (self.recovery).allow(error, sql, progress.attempts, self.endpoint.timeout)?;
+        self.conn.query_drop("ROLLBACK").map_err(mysql_error)?;
+        progress.retry();
+        progress.attempts += 1;
+        // The server stops a batch at its first error, and the operations before it stand.
+        let left = size - progress.operations;
+        self.draw(left);
         Ok(false)
     }
 

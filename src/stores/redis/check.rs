@@ -2,8 +2,8 @@
 
 use super::absent::Absent;
 
-use super::{advice, redis_error};
 use super::scanner::{Reading, Reply, ReplyKind};
+use super::{advice, redis_error};
 use crate::base::error::{Error, Result};
 use crate::model::{Expect, Sizes};
 

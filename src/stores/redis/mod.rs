@@ -37,8 +37,8 @@ use super::{Adapter, Connect, Counter, CounterReader, Profile};
 use crate::base::error::Result;
 use crate::load::{Blocking, Driver, Fixture, Resolver, Shape, Workload};
 use crate::model::{
-    Action, Body, Builtin, Case, DriverKind, Endpoint, Inspection, Op, Script, ServerSpec, SetupScript,
-    Survey, Template,
+    Action, Body, Builtin, Case, DriverKind, Endpoint, Inspection, Op, Script, ServerSpec,
+    SetupScript, Survey, Template,
 };
 use crate::servers::Server;
 

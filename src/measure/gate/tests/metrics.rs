@@ -61,7 +61,7 @@ impl Script for Metered {
     fn reading(&mut self, case: &str) -> Option<Reading> {
         let costs = self.costs(case);
         self.meters.then(|| Reading {
- cache_cpu_ns: None,
+            cache_cpu_ns: None,
             cpu_ns: Some(costs.cpu * 1e3),
             p99_ns: costs.p99 * 1e3,
             work: [("rows_examined".to_owned(), costs.rows)].into(),
