@@ -30,8 +30,7 @@ pub(super) fn read(root: &TomlTable, suite: &mut Suite) -> Result<()> {
     for node in &defined {
         ops.extend(formers(node.key, &node.table()?)?);
     }
-    let sides = suite.comparisons.iter().flat_map(|it| &it.sides);
-    let cases: Vec<_> = suite.cases.iter().chain(sides).collect();
+    let cases: Vec<_> = suite.all_cases().collect();
     refuse_in_use(&groups, "a group", cases.iter().map(|it| &*it.group))?;
     let used = cases.iter().flat_map(|case| op_names(case));
     refuse_in_use(&ops, "an op", defined.iter().map(|it| it.key).chain(used))?;
@@ -42,7 +41,12 @@ pub(super) fn read(root: &TomlTable, suite: &mut Suite) -> Result<()> {
     }
 
     let mut claimed = HashMap::new();
-    for case in &mut suite.cases {
+    let asked = suite.questions.iter_mut().flat_map(|it| &mut it.cases);
+    for case in suite
+        .cases
+        .iter_mut()
+        .chain(asked.filter(|it| it.cache.is_some()))
+    {
         case.formerly = renames(case, &groups, &ops);
         // A group may be split in two, as long as no case of it goes to both.
         let of_group = groups.iter().find(|it| it.present == case.group);
