@@ -25,13 +25,15 @@ fn counts_agree_with_the_servers_own() {
         "oltp_read_write --tables=2 prepare",
         "other options (rows=4 ",
     );
+    // `prepare` has had transactions of its own.
+    let prepared = status(&mut bench.conn, "Com_commit") as f64;
     let ran = bench.succeed(Ours, &format!("{args} --events=301 run"));
     let mut counted = |name| status(&mut bench.conn, name) as f64;
     let retries = figure(&ran, "ignored errors:");
     assert_eq!(figure(&ran, "transactions:"), 301.0);
-    assert_eq!(counted("Com_commit"), 301.0);
+    assert_eq!(counted("Com_commit") - prepared, 301.0);
     assert_eq!(counted("Com_rollback"), retries);
-    assert_eq!(counted("Com_begin"), 301.0 + retries);
+    assert_eq!(counted("Com_begin") - prepared, 301.0 + retries);
     assert_eq!(counted("Com_stmt_reprepare"), 0.0);
     // The server also counts the statement that a deadlock ended.
     let writes = counted("Com_update") + counted("Com_delete") + counted("Com_insert");

@@ -43,10 +43,11 @@ impl Link {
                 Session::new(login.id, |sql| login.query(sql).ok()),
             );
         }
+        // A `SELECT` would be among those that the server counts.
         let largest = login
-            .query("SELECT @@max_allowed_packet")
+            .query("SHOW VARIABLES LIKE 'max_allowed_packet'")
             .map_err(mysql_error)?;
-        let largest = largest.first().and_then(|(bytes, _)| bytes.parse().ok());
+        let largest = largest.first().and_then(|(_, bytes)| bytes.parse().ok());
         let link = Self {
             id: Some(login.id),
             prepared: plan.prepare(prepares, |sql| login.prepare(sql).map(Prepared::new))?,

@@ -47,6 +47,8 @@ impl Login {
         let greeting: HandshakePacket = ParseBuf(&greeting).parse(())?;
         login.id = greeting.connection_id();
         let mut flags = greeting.capabilities() & WANTED;
+        // The server keeps the flags of the request for TLS, so they must be whole by then.
+        flags.set(Flags::CLIENT_CONNECT_WITH_DB, database(dialer).is_some());
         if dialer.has_tls() {
             if !greeting.capabilities().contains(Flags::CLIENT_SSL) {
                 return Err(DriverError::TlsNotSupported.into());
@@ -80,7 +82,7 @@ impl Login {
             plugin.gen_data(password, &nonce).as_deref(),
             greeting.server_version_parsed().unwrap_or_default(),
             endpoint.user.as_ref().map(String::as_bytes),
-            (endpoint.database.as_ref().filter(|it| !it.is_empty())).map(String::as_bytes),
+            database(dialer).map(str::as_bytes),
             Some(plugin),
             flags,
             None,
@@ -193,4 +195,12 @@ impl Login {
     fn write(&mut self, mut packet: &[u8]) -> Result<()> {
         Ok(self.stream.send(&mut packet)?)
     }
+}
+
+fn database(dialer: &Dialer) -> Option<&str> {
+    dialer
+        .endpoint
+        .database
+        .as_deref()
+        .filter(|it| !it.is_empty())
 }
