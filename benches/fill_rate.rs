@@ -1,3 +1,145 @@
-//! A benchmark.
+//! How fast `fill` makes rows, against sysbench's tables, and how much memory it needs.
+//!
+//! `cargo bench --bench fill_rate`. Both go through the public library into one stock MySQL, in
+//! alternation. The time is that of the whole call, with its indexes, checks and statistics.
 
-fn main() {}
+#[allow(dead_code, unused_imports)]
+#[path = "../tests/it/support/mod.rs"]
+mod support;
+#[path = "common/watch.rs"]
+mod watch;
+
+use std::process::Command;
+use std::time::Instant;
+
+use clap::Parser;
+use mysql::prelude::Queryable;
+use support::TestServer;
+use twinbench::seed::{Column, Fill, Tables};
+
+/// The share of the sysbench tables' rows per second that `fill` is to reach.
+const TARGET: f64 = 0.5;
+
+/// Two tables like sysbench's. `fill` finds the index there, while sysbench's is built afterwards.
+const ALIKE: &str = "
+CREATE TABLE t1 (id INT AUTO_INCREMENT PRIMARY KEY, k INT NOT NULL, c CHAR(120) NOT NULL,
+    pad CHAR(60) NOT NULL, KEY (k));
+CREATE TABLE t2 LIKE t1;";
+
+const BOOKSHOP: &str = concat!(
+    include_str!("../examples/bookshop/migrations/V1__customers_and_books.sql"),
+    include_str!("../examples/bookshop/migrations/V2__orders.sql"),
+    include_str!("../examples/bookshop/migrations/V3__reviews.sql"),
+);
+
+/// A name, a schema, and its fill with a number of rows in all.
+type Dataset = (&'static str, &'static str, fn(u64) -> Fill);
+
+const DATASETS: [Dataset; 2] = [
+    ("tables like sysbench's", ALIKE, alike),
+    ("the example bookshop", BOOKSHOP, bookshop),
+];
+
+fn alike(rows: u64) -> Fill {
+    ["t1", "t2"].into_iter().fold(Fill::new(), |fill, name| {
+        fill.table(name, rows / 2)
+            .column(name, "c", Column::length(119..=119))
+            .column(name, "pad", Column::length(59..=59))
+    })
+}
+
+fn bookshop(rows: u64) -> Fill {
+    #[rustfmt::skip]
+    let thousandths = [
+        ("customers", 84), ("categories", 1), ("books", 35), ("orders", 250), ("order_items", 500),
+        ("reviews", 130),
+    ];
+    (thousandths.iter()).fold(Fill::new(), |fill, it| fill.table(it.0, rows / 1000 * it.1))
+}
+
+/// Times `fill` and sysbench's tables in alternation, and watches the memory of `fill`.
+#[derive(Parser)]
+struct Options {
+    /// Loads of each kind
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
+    rounds: u32,
+    /// Thousands of rows in each load. Memory is watched at a quarter of it, and at 2.5 times it
+    #[arg(long, default_value_t = 400, value_parser = clap::value_parser!(u64).range(1..))]
+    thousands: u64,
+    /// Only fills the bookshop there, as the process whose memory is watched
+    #[arg(long, hide = true)]
+    url: Option<String>,
+    /// Passed by `cargo bench`
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+/// Leaves the database with nothing but `schema`.
+fn reset(server: &TestServer, schema: &str) {
+    let sql = format!("DROP DATABASE sbtest; CREATE DATABASE sbtest; USE sbtest; {schema}");
+    let mut connection = server.mysql_connection();
+    let mut results = connection.query_iter(sql).unwrap();
+    while let Some(rows) = results.iter() {
+        rows.for_each(|row| drop(row.unwrap()));
+    }
+}
+
+/// The least, the median and the greatest.
+fn spread(figures: impl Iterator<Item = f64>) -> [f64; 3] {
+    let mut all = Vec::from_iter(figures);
+    all.sort_by(f64::total_cmp);
+    [0, all.len() / 2, all.len() - 1].map(|at| all[at])
+}
+
+fn main() {
+    let options = Options::parse();
+    let rows = options.thousands * 1000;
+    if let Some(url) = &options.url {
+        return bookshop(rows).skip_binary_log(true).load(url).unwrap();
+    }
+    let server = TestServer::mysql(&["--local-infile=ON"]);
+    // 0 is sysbench's tables.
+    let rate = |kind: usize| {
+        let dataset = kind.checked_sub(1).map(|at| DATASETS[at]);
+        reset(&server, dataset.map_or("DO 0", |it| it.1));
+        let start = Instant::now();
+        match dataset {
+            Some((_, _, fill)) => fill(rows).skip_binary_log(true).load(&server.url),
+            None => (Tables::new(2, rows / 2).skip_binary_log(true))
+                .load(&server.url)
+                .map(drop),
+        }
+        .unwrap();
+        rows as f64 / start.elapsed().as_secs_f64()
+    };
+    let round = |number: usize| {
+        let mut rates = [0.0; 3];
+        for kind in (number..number + 3).map(|it| it % 3) {
+            rates[kind] = rate(kind);
+        }
+        rates
+    };
+    let rounds = Vec::from_iter((0..options.rounds as usize).map(round));
+    let median = |kind: usize| spread(rounds.iter().map(|it| it[kind]))[1];
+    println!("| Rows of | Rows per second | ÷ sysbench's tables | At least {TARGET} |");
+    println!("|---|---|---|---|");
+    println!("| sysbench's tables | {:.0} | | |", median(0));
+    for (kind, (name, ..)) in (1..).zip(DATASETS) {
+        let [low, ratio, high] = spread(rounds.iter().map(|it| it[kind] / it[0]));
+        let (rate, met) = (median(kind), if ratio >= TARGET { "yes" } else { "no" });
+        println!("| {name} | {rate:.0} | {ratio:.2} ({low:.2} to {high:.2}) | {met} |");
+    }
+    println!("Medians of {} rounds of {rows} rows.", options.rounds);
+
+    for thousands in [options.thousands.div_ceil(4), options.thousands * 5 / 2] {
+        reset(&server, BOOKSHOP);
+        let mut child = Command::new(std::env::current_exe().unwrap());
+        child.args(["--url", &server.url, "--thousands", &thousands.to_string()]);
+        let peak = watch::run(&mut child).1;
+        let peak = peak.map_or("an unknown amount".to_owned(), |it| format!("{it:.1} MiB"));
+        println!("Filling the bookshop with {thousands},000 rows took {peak} of memory.");
+    }
+    if cfg!(debug_assertions) {
+        println!("A debug build: these figures say nothing about speed.");
+    }
+}

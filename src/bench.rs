@@ -9,7 +9,7 @@ use crate::base::console;
 use crate::base::error::{Context, Result, panic_text};
 use crate::base::secret::Secret;
 use crate::load::{self, Blocking, Draws, Driver, Outcome};
-use crate::model::{Case, Content, SetupScript, Store};
+use crate::model::{Case, Content, SetupScript, Sizes, Store};
 use crate::servers::Server;
 use crate::stores::{Clients, Closure};
 use crate::suite::Options;
@@ -203,7 +203,9 @@ fn clients<S: Send + 'static, T, E: Display, F: Display>(
 /// One client's source of keys and payloads, which follow the group's settings.
 pub struct Input {
     draws: Draws,
+    /// The longest.
     payload: Vec<u8>,
+    sizes: Sizes,
     prefix: String,
     cache_prefix: String,
 }
@@ -212,7 +214,8 @@ impl Input {
     fn new(case: &Case, servers: &[&Server], seed: u64, client: u32) -> Self {
         Self {
             draws: Draws::new(seed, client, case.distribution.over(case.keys.unwrap_or(1))),
-            payload: load::filler(case.payload.unwrap_or_default() as usize),
+            payload: load::filler(case.sizes().high as usize),
+            sizes: case.sizes(),
             prefix: servers[0].prefix().to_owned(),
             cache_prefix: servers[servers.len() - 1].prefix().to_owned(),
         }
@@ -223,10 +226,12 @@ impl Input {
         self.draws.key() + 1
     }
 
-    /// As many bytes as the group's `payload`, different at each call.
+    /// As many bytes as the group's `payload`, different at each call. For a range, each of its
+    /// sizes is as likely.
     pub fn payload(&mut self) -> &[u8] {
-        self.draws.stamp(&mut self.payload);
-        &self.payload
+        let payload = &mut self.payload[..self.draws.size(self.sizes)];
+        self.draws.stamp(payload);
+        payload
     }
 
     /// What this run's keys and tables begin with. Empty on a throwaway server.

@@ -1,5 +1,7 @@
 //! The public seeding library, against a real MySQL.
 
+mod bulk;
+
 use mysql::Conn;
 use mysql::prelude::Queryable;
 use twinbench::seed::Tables;

@@ -101,8 +101,9 @@ impl CaseTables {
         let keyed = builtins.iter().find(|b| b.data == Dataset::Keys);
         let key_value = keyed.map(|builtin| {
             let payload = case.payload.or(builtin.payload).unwrap_or_default();
+            let payload = case.payload_range.unwrap_or(payload.into());
             Table {
-                name: format!("{prefix}kv_{rows}_{payload}"),
+                name: format!("{prefix}kv_{rows}_{}", payload.to_string().replace('-', "_")),
                 rows,
                 layout: Layout::KeyValue { payload },
             }
@@ -201,7 +202,7 @@ impl TableFixture {
     /// Makes whatever is missing, or has lost or gained rows. `made` are the script's new tables.
     fn load_tables(&self, made: Vec<String>) -> Result<()> {
         let mut loader = Loader::new(&self.endpoint);
-        loader.skip_binary_log = self.throwaway;
+        loader.throwaway = self.throwaway;
         let tables = self.tables.all();
         let loaded = !tables.is_empty() && loader.load(&tables)?.created > 0;
         if self.throwaway && (loaded || !made.is_empty()) {

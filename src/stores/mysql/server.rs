@@ -1,6 +1,5 @@
 //! How a MySQL or MariaDB server is found, started and stopped.
 
-mod mentions;
 mod recipe;
 
 use std::ffi::OsString;

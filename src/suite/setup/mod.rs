@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use super::context::Reader;
+use super::limits;
 use super::node::{Node, TomlTable};
 use super::trees::Trees;
 use crate::base::console;
@@ -73,10 +74,29 @@ pub(super) fn read(
     server: &ServerSpec,
     found: Option<SetupScript>,
 ) -> Result<Option<SetupScript>> {
+    if found.as_ref().is_some_and(|it| it.uses_payload) && !is_sql(server) {
+        refuse_payload_ranges(group)?;
+    }
     let surveyed = found.map(|script| survey(script, server));
     surveyed.transpose().map_err(|why| {
         let node = group.get("setup");
         node.map_or(group.error(&why), |it| it.error(&why))
+    })
+}
+
+fn is_sql(server: &ServerSpec) -> bool {
+    (stores::adapter(server.store).profile().table_name).is_some()
+}
+
+/// A script's `${payload}` has one size.
+fn refuse_payload_ranges(group: &TomlTable) -> Result<()> {
+    let mut written = group.get("payload").into_iter().flat_map(Node::items);
+    let is_range = |it: &Node| it.sizes(limits::PAYLOAD).is_ok_and(|it| !it.is_fixed());
+    written.find(is_range).map_or(Ok(()), |node| {
+        Err(node.error(
+            "`payload` is a range, but ${payload} in a set-up script takes only one size; give one \
+             size, or write the values into the script",
+        ))
     })
 }
 
@@ -133,7 +153,7 @@ impl<'a> Gathered<'a> {
     }
 
     fn add(&mut self, item: &Item) -> Result<(), String> {
-        let is_sql = (stores::adapter(self.server.store).profile().table_name).is_some();
+        let is_sql = is_sql(self.server);
         if !is_sql && !item.placeholders.is_empty() {
             return Err("`placeholders` are only for SQL scripts".to_owned());
         }

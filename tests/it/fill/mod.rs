@@ -1,6 +1,8 @@
 //! Rows made from the schema, on real servers. Each scenario has a database of its own.
 
+mod bookshop;
 mod keys;
+mod projects;
 mod refusals;
 mod stability;
 mod suites;
@@ -117,6 +119,7 @@ fn all_scenarios(url: &str) {
         keys::tenants_stay_apart,
         keys::older_rows_stay_and_are_kept_clear_of,
         keys::triggers_do_not_fire_and_come_back,
+        projects::schemas_that_frameworks_write_are_filled,
         stability::a_pull_request_changes_no_other_value,
         refusals::what_cannot_be_met_is_refused_before_any_row_is_stored,
     ];

@@ -2,7 +2,7 @@
 
 use mysql::prelude::Queryable;
 
-use crate::mysql_store::{one, quick_server, tables};
+use crate::mysql_store::{one, quick_server, status, tables};
 use crate::support::{Sandbox, case, run};
 
 /// The last check fails unless the settings have reached the rows.
@@ -79,6 +79,7 @@ fn on_your_own_server_only_the_scripts_tables_are_filled() {
         "{refused:?}"
     );
 
+    assert_eq!(status(conn, "Com_alter_instance"), 0, "the redo log stays on");
     assert_eq!(tables(conn), ["theirs"]);
     assert_eq!(one::<u64>(conn, "SELECT COUNT(*) FROM theirs"), 0);
 }

@@ -98,3 +98,15 @@ fn built_in_operations_of_both_stores_take_a_range_of_payloads() {
         assert!((3600.0..4400.0).contains(&more), "{store} {more}");
     }
 }
+
+#[test]
+fn a_set_up_script_with_a_payload_refuses_a_range_of_them() {
+    let sandbox = Sandbox::new();
+    let keys = "op = 'set'\nsetup = 'setup.redis'\npayload = [100, '5-20']";
+    sandbox.suite(&group("redis", "g", keys));
+    sandbox.write("setup.redis", "SET a b");
+    sandbox.run(&["list"]).exits(0);
+    sandbox.write("setup.redis", "SET a ${payload}");
+    let said = sandbox.run(&["list"]).exits(2).stderr;
+    assert!(said.contains("takes only one size"), "{said}");
+}

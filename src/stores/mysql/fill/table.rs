@@ -269,18 +269,29 @@ impl<'a> TableBuilder<'a> {
         })
     }
 
-    /// The rows of the table that a name such as `user_id` points to without a foreign key.
+    /// The rows of the table that a name such as `user_id` or `userId` points to without a foreign
+    /// key. The table may have a word in front that this one has too, as `wp_users` has.
     fn rows_named_by(&self, at: usize) -> Option<u64> {
-        let name = self.definition.columns[at].name.to_lowercase();
-        let stem = name.strip_suffix("_id")?;
-        let with_ies = stem.strip_suffix('y').map(|it| format!("{it}ies"));
-        let names = ["", "s", "es"].map(|ending| format!("{stem}{ending}"));
-        let is_named = |it: &&(Target, u64)| {
-            (names.iter().chain(&with_ies)).any(|name| same_name(name, &it.0.plain_name))
+        let name = &self.definition.columns[at].name;
+        let stem = ["_id", "_ID", "Id"].iter().find_map(|it| name.strip_suffix(it))?;
+        let family = self.target.plain_name.split_once('_').map(|it| it.0);
+        let named = |stem: &str| {
+            let stem = squashed(stem);
+            let with_ies = stem.strip_suffix('y').map(|it| format!("{it}ies"));
+            let names = ["", "s", "es"].map(|ending| format!("{stem}{ending}"));
+            let is_named = |it: &&(Target, u64)| {
+                (names.iter().chain(&with_ies)).any(|name| *name == squashed(&it.0.plain_name))
+            };
+            self.targets.iter().find(is_named)
         };
-        let (target, existing) = self.targets.iter().find(is_named)?;
+        let (target, existing) = named(stem).or_else(|| named(&format!("{}{stem}", family?)))?;
         Some(target.rows + existing)
     }
+}
+
+/// The same for `order_items` and `OrderItems`.
+fn squashed(name: &str) -> String {
+    name.to_lowercase().replace('_', "")
 }
 
 fn add(plan: &mut TablePlan, source: Source) {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use indicatif::ProgressBar;
 
 use super::table::{MARK, MAX_ROWS};
-use super::{Table, TableLoad, Transfer, check_threads, default_threads, load_all, quoted};
+use super::{Table, TableLoad, Transfer, check_threads, default_threads, in_bulk, load_all, quoted};
 use crate::base::error::{Error, Result};
 use crate::model::Endpoint;
 use crate::stores::mysql::Admin;
@@ -16,6 +16,8 @@ pub(crate) struct Loader<'a> {
     endpoint: &'a Endpoint,
     pub threads: usize,
     pub skip_binary_log: bool,
+    /// Whether the server is a throwaway one, which is loaded [`in_bulk`].
+    pub throwaway: bool,
     /// Whether a table that we finished with other options may be dropped and made again.
     pub replace: bool,
     /// Told as each table reaches each stage.
@@ -43,6 +45,7 @@ impl<'a> Loader<'a> {
             endpoint,
             threads: default_threads(),
             skip_binary_log: false,
+            throwaway: false,
             replace: true,
             observer: &|_, _| (),
         }
@@ -50,7 +53,7 @@ impl<'a> Loader<'a> {
 
     fn connect(&self) -> Result<Admin> {
         let mut admin = Admin::connect(self.endpoint)?;
-        if self.skip_binary_log {
+        if self.skip_binary_log || self.throwaway {
             admin.skip_binary_log()?;
         }
         Ok(admin)
@@ -101,7 +104,11 @@ impl<'a> Loader<'a> {
             missing.push(NewTable { table, observer });
         }
         drop(admin);
-        load_all(&missing, self.threads, || self.connect())?;
+        let load = || load_all(&missing, self.threads, || self.connect());
+        match self.throwaway && missing.iter().any(|it| it.table.rows > 0) {
+            true => in_bulk(self.endpoint, load),
+            false => load(),
+        }?;
         Ok(Loaded {
             created: missing.len() as u32,
             reused: (tables.len() - missing.len()) as u32,

@@ -1,12 +1,14 @@
 //! Makes and fills the tables that built-in operations work on. `stripes`, `transfer` and `line`
 //! carry rows of any shape to the server.
 
+mod bulk;
 mod line;
 mod loader;
 mod stripes;
 mod table;
 mod transfer;
 
+pub(crate) use bulk::{BULK_SETTINGS, in_bulk, is_redo_log_on};
 pub(crate) use line::{Line, push_digits};
 pub use loader::Loaded;
 pub(crate) use loader::{Loader, Stage, remove};

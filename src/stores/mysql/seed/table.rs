@@ -4,7 +4,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::{Line, RowSource};
 use crate::load::{Rng, Sampler, filler};
-use crate::model::Distribution;
+use crate::model::{Distribution, Sizes};
 
 pub(crate) const MAX_TABLES: u32 = 100_000;
 
@@ -29,8 +29,8 @@ pub(crate) struct Table {
 pub(crate) enum Layout {
     /// sysbench's `(id, k, c, pad)`, and the table's number.
     Sbtest(Sbtest, u32),
-    /// `(id, v)`, where each `v` is `filler(payload)`.
-    KeyValue { payload: u64 },
+    /// `(id, v)`, where each `v` is `filler` of one of these sizes.
+    KeyValue { payload: Sizes },
     /// The `(id, k)` that `bulk_insert` fills, in this storage engine.
     Pairs { engine: String },
 }
@@ -106,8 +106,8 @@ impl Table {
                 (columns, shape.engine.as_str())
             }
             Layout::KeyValue { payload } => {
-                let value = match payload {
-                    ..=INLINE_BYTES => format!("VARBINARY({payload})"),
+                let value = match payload.high {
+                    longest @ ..=INLINE_BYTES => format!("VARBINARY({longest})"),
                     _ => "LONGBLOB".to_owned(),
                 };
                 (
@@ -165,7 +165,7 @@ impl Table {
                 stream: Rng::seed_from_u64(shape.seed).random::<u64>() ^ (u64::from(*number) << 32),
                 k: shape.distribution.over(self.rows),
             },
-            Layout::KeyValue { payload } => Rows::KeyValue(filler(*payload as usize)),
+            Layout::KeyValue { payload } => Rows::KeyValue(filler(payload.high as usize), *payload),
             Layout::Pairs { .. } => Rows::Pairs,
         }
     }
@@ -174,7 +174,7 @@ impl Table {
 /// A row's number is its id.
 pub(super) enum Rows {
     Sbtest { stream: u64, k: Sampler },
-    KeyValue(Vec<u8>),
+    KeyValue(Vec<u8>, Sizes),
     Pairs,
 }
 
@@ -188,7 +188,10 @@ impl RowSource for Rows {
                 line.text(|out| digit_groups(&mut rng, 10, out));
                 line.text(|out| digit_groups(&mut rng, 5, out));
             }
-            Self::KeyValue(value) => line.text(|out| out.extend_from_slice(value)),
+            Self::KeyValue(longest, sizes) => {
+                let size = Rng::seed_from_u64(id).random_range(sizes.low..=sizes.high);
+                line.text(|out| out.extend_from_slice(&longest[..size as usize]));
+            }
             Self::Pairs => line.number(id),
         }
     }

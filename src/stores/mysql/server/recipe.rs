@@ -7,7 +7,6 @@ use std::time::Duration;
 use rand::SeedableRng;
 
 use super::Mysql;
-use super::mentions::{HARMLESS, Mentions};
 use crate::base::error::Result;
 use crate::load::Rng;
 use crate::model::{Body, Case, Distribution, ServerSpec, SetupFile, SetupScript, Survey};
@@ -16,6 +15,7 @@ use crate::stores::Seeder;
 use crate::stores::mysql::Admin;
 use crate::stores::mysql::fixture::buffer_pool::table_sizes;
 use crate::stores::mysql::fixture::{CaseTables, TableFixture};
+use crate::stores::mysql::setup::{HARMLESS, Mentions};
 
 /// Built-in tables under both sizes are made sooner on a running server than another is started.
 const LARGE_ROWS: u64 = 250_000;

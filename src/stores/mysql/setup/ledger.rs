@@ -10,7 +10,7 @@ use super::globals::{self, Globals};
 use super::{Loaded, USERS_DATABASES, qualified};
 use crate::base::error::{Error, Result};
 use crate::stores::mysql::Admin;
-use crate::stores::mysql::seed::quoted;
+use crate::stores::mysql::seed::{is_redo_log_on, quoted};
 
 const CREATE: &str = "\
     CREATE DATABASE twinbench_setup CHARACTER SET utf8mb4;
@@ -20,7 +20,7 @@ const CREATE: &str = "\
 /// Keeps the database that the script ended in, or its error, and the variables that it `changed`.
 pub(super) fn write(admin: &mut Admin, outcome: &Result<String>, changed: Globals) -> Result<()> {
     admin.run(CREATE)?;
-    if is_redo_log_off(admin)? {
+    if is_redo_log_on(admin)? == Some(false) {
         admin
             .run("CREATE TABLE twinbench_setup.redo_log_off (id BOOL PRIMARY KEY) ENGINE InnoDB")?;
     }
@@ -56,7 +56,7 @@ pub(super) fn resume(admin: &mut Admin) -> Result<Option<Loaded>> {
     let settings = Globals::from_iter(admin.rows("SELECT * FROM twinbench_setup.settings")?);
     globals::set(admin, &settings)?;
     let copies: Vec<String> = admin.rows("SHOW TABLES FROM twinbench_setup")?;
-    if copies.iter().any(|it| it == "redo_log_off") && !is_redo_log_off(admin)? {
+    if copies.iter().any(|it| it == "redo_log_off") && is_redo_log_on(admin)? == Some(true) {
         admin.run("ALTER INSTANCE DISABLE INNODB REDO_LOG")?;
     }
     for table in memory_tables(admin)? {
@@ -74,12 +74,6 @@ pub(super) fn resume(admin: &mut Admin) -> Result<Option<Loaded>> {
         settings: settings.into_keys().collect(),
         tables: Vec::new(),
     }))
-}
-
-fn is_redo_log_off(admin: &mut Admin) -> Result<bool> {
-    let status: Vec<(String, String)> =
-        admin.rows("SHOW GLOBAL STATUS LIKE 'Innodb_redo_log_enabled'")?;
-    Ok(status.iter().any(|(_, value)| value == "OFF"))
 }
 
 /// Each is ready to stand in a statement.

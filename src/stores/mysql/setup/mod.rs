@@ -10,12 +10,14 @@ mod compound;
 mod disposable;
 mod globals;
 mod ledger;
+mod mentions;
 mod session;
 mod split;
 mod statements;
 mod survey;
 mod words;
 
+pub(super) use mentions::{HARMLESS, Mentions};
 pub(super) use survey::survey;
 
 use std::sync::Arc;
@@ -26,7 +28,7 @@ use session::Rule;
 use statements::Statements;
 
 use super::fill::Filler;
-use super::seed::quoted;
+use super::seed::{in_bulk, quoted};
 use super::{Admin, guard};
 use crate::base::cancel;
 use crate::base::error::Result;
@@ -111,11 +113,17 @@ impl Setup {
 
     fn load_first(&self, admin: &mut Admin) -> Result<Loaded> {
         let before = globals::read(admin)?;
-        let mut outcome = self.run(Rule::Anything);
+        // What a script sets itself must last, and must not be taken for our change.
+        let is_bulk = Mentions::of(&self.script).is_ok_and(|it| !it.durability());
+        let mut outcome = match is_bulk {
+            true => in_bulk(&self.endpoint, || self.run(Rule::Anything)),
+            false => self.run(Rule::Anything),
+        };
         cancel::check()?;
         let access = self.keep_access(admin);
-        if access.is_ok() {
-            outcome = outcome.and_then(|database| self.fill(&database, None).map(|()| database));
+        if access.is_ok() && self.fill.is_some() {
+            let fill = |database: &str| in_bulk(&self.endpoint, || self.fill(database, None));
+            outcome = outcome.and_then(|database| fill(&database).map(|()| database));
             cancel::check()?;
         }
         let kept = access.and_then(|()| {

@@ -1,4 +1,5 @@
-//! What a set-up script mentions that bears on whether its data can be used again.
+//! What a set-up script mentions that bears on how it may be loaded, and on whether its data can be
+//! used again.
 //!
 //! Words are found wherever they stand, also in strings and comments. One too many costs only time.
 
@@ -10,9 +11,10 @@ use regex::bytes::Regex;
 
 use crate::base::cancel;
 use crate::model::SetupScript;
+use crate::stores::mysql::seed::BULK_SETTINGS;
 
 /// The settings that change neither the rows that seeding makes nor how they are stored.
-pub(super) const HARMLESS: &str = "\
+pub(crate) const HARMLESS: &str = "\
     innodb_buffer_pool_* innodb_old_blocks_* innodb_lru_scan_depth innodb_adaptive_* \
     innodb_read_ahead_threshold innodb_random_read_ahead innodb_flush* innodb_use_fdatasync \
     innodb_doublewrite innodb_max_dirty_pages_* innodb_io_capacity* innodb_page_cleaners \
@@ -35,13 +37,13 @@ static WORDS: LazyLock<Regex> = LazyLock::new(|| {
     let settings = Vec::from_iter(HARMLESS.split_whitespace()).join("|");
     let settings = settings.replace('*', r"\w*");
     let pattern = format!(
-        r"(?i-u)\b(?:(?:default|on\s+update)[\s(]+(?<default>{CLOCK})|(?<clock>{CLOCK})|(?<function>function\b)|(?<instruments>setup_(?:instruments|consumers|actors|objects|threads)\b)|(?<setting>(?:{settings})\b))"
+        r"(?i-u)\b(?:(?:default|on\s+update)[\s(]+(?<default>{CLOCK})|(?<clock>{CLOCK})|(?<function>function\b)|(?<redo>redo_log\b)|(?<instruments>setup_(?:instruments|consumers|actors|objects|threads)\b)|(?<setting>(?:{settings})\b))"
     );
     Regex::new(&pattern).expect("the pattern is valid")
 });
 
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Mentions {
+pub(crate) struct Mentions {
     /// Those of [`HARMLESS`] that may matter to this script, since it sets or reads them.
     pub settings: BTreeSet<String>,
     /// Whether a column takes its default from the clock.
@@ -50,6 +52,8 @@ pub(super) struct Mentions {
     pub clock: bool,
     /// Whether it sets up the Performance Schema, which a restart forgets.
     pub instruments: bool,
+    /// Whether it switches the redo log off or on.
+    redo_log: bool,
 }
 
 impl Mentions {
@@ -78,11 +82,17 @@ impl Mentions {
         mentions
     }
 
+    /// Whether the script sets or reads anything that a load in bulk changes.
+    pub fn durability(&self) -> bool {
+        self.redo_log || BULK_SETTINGS.iter().any(|it| self.settings.contains(it.0))
+    }
+
     fn add(&mut self, text: &[u8]) {
         for found in WORDS.captures_iter(text) {
             self.clock_in_default |= found.name("default").is_some();
             self.clock |= found.name("clock").is_some();
             self.instruments |= found.name("instruments").is_some();
+            self.redo_log |= found.name("redo").is_some();
             // A server with a binary log refuses some stored functions.
             let setting = found.name("setting").map(|it| it.as_bytes());
             let setting = setting.or(found.name("function").map(|_| &b"log_bin"[..]));
