@@ -1,9 +1,14 @@
 //! `twinbench sysbench` against `sysbench`.
 
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+use std::time::{SystemTime, UNIX_EPOCH};
+
 use mysql::prelude::Queryable;
+use regex::Regex;
 
 use crate::client::{Client, Cost, Run, alternate, compare};
-use crate::support::TestServer;
+use crate::support::{Sandbox, TestServer};
 use crate::table::{Table, Targets};
 use crate::{Options, Result};
 
@@ -138,29 +143,15 @@ pub fn measure(options: &Options, table: &mut Table) -> Result<()> {
         table.speed(id, &clients, &costs, targets);
     }
     if options.selects(THROWAWAY) {
-        // Ours starts a server, seeds it, sends one query and removes it. The same with tables of one
-        // row is taken off.
         let rows = options.scaled(500_000);
-        let throwaway = |rows: u64| -> Result<Run> {
-            let size = format!("--tables=2 --table-size={rows} --threads=2 --events=1");
-            let usage = clients[0].run(&format!("oltp_point_select --throwaway {size} run"))?;
-            Ok(Run {
-                usage,
-                operations: 2 * rows,
-            })
-        };
-        let seconds = |run: Run| run.usage.seconds;
-        let run = |index: usize| match index {
-            0 => {
-                let (whole, idle) = (throwaway(rows)?, throwaway(1)?);
-                let per_second = whole.operations as f64 / (seconds(whole) - seconds(idle));
-                // Its CPU time takes in the server's, which is its child.
-                Ok(Cost {
-                    per_second,
-                    cpu_seconds_each: f64::NAN,
-                })
+        let run = |index: usize| {
+            if index == 0 {
+                return seed_throwaway(rows);
             }
-            _ => seed(&clients[1], rows, "")?.beyond(Run::default()),
+            let cost = seed(&clients[1], rows, "")?.beyond(Run::default());
+            // Or this server would write their last pages during our turn.
+            (server.mysql_connection()).query_drop("DROP TABLE sbtest1, sbtest2")?;
+            cost
         };
         let costs = alternate(&clients, options.pairs, run)?;
         table.speed(
@@ -179,6 +170,38 @@ pub fn measure(options: &Options, table: &mut Table) -> Result<()> {
         table.memory(MEMORY, &work, run.usage.peak_bytes);
     }
     Ok(())
+}
+
+/// From the moment when a run's new server is up to its first operation, with the cache off. That
+/// takes in making the server durable again, and writing out the tables. The operation expects
+/// another reply, so the run ends there and quotes the time.
+fn seed_throwaway(rows: u64) -> Result<Cost> {
+    let sandbox = Sandbox::new();
+    sandbox.suite(&format!(
+        "[op.now]\nrun = \"SELECT CONCAT('at ', UNIX_TIMESTAMP(NOW(6)), ' with ', \
+         (SELECT COUNT(*) FROM sbtest1) + (SELECT COUNT(*) FROM sbtest2))\"\n\
+         expect = {{ equals = 'never' }}\n\
+         [[group]]\nname = 'g'\nstore = 'mysql'\nop = 'now'\nclients = 1\ntables = 2\nrows = {rows}"
+    ));
+    let mut command = sandbox.twinbench();
+    command.arg("run").stdout(Stdio::null());
+    let mut child = command.stderr(Stdio::piped()).spawn()?;
+    let (mut up, mut said) = (None, String::new());
+    for line in BufReader::new(child.stderr.take().ok_or("no pipe")?).lines() {
+        let line = line?;
+        if line.contains("using MySQL") {
+            up.get_or_insert(SystemTime::now().duration_since(UNIX_EPOCH)?);
+        }
+        said += &line;
+    }
+    child.wait()?;
+    let reply = Regex::new(&format!(r#"returned "at ([0-9.]+) with {}""#, 2 * rows))?;
+    let (up, reply) = up.zip(reply.captures(&said)).ok_or(said.as_str())?;
+    Ok(Cost {
+        per_second: 2.0 * rows as f64 / (reply[1].parse::<f64>()? - up.as_secs_f64()),
+        // The run's CPU time takes in the server's, which is its child.
+        cpu_seconds_each: f64::NAN,
+    })
 }
 
 pub fn status(admin: &mut mysql::Conn, name: &str) -> Result<u64> {

@@ -103,7 +103,10 @@ impl CaseTables {
             let payload = case.payload.or(builtin.payload).unwrap_or_default();
             let payload = case.payload_range.unwrap_or(payload.into());
             Table {
-                name: format!("{prefix}kv_{rows}_{}", payload.to_string().replace('-', "_")),
+                name: format!(
+                    "{prefix}kv_{rows}_{}",
+                    payload.to_string().replace('-', "_")
+                ),
                 rows,
                 layout: Layout::KeyValue { payload },
             }

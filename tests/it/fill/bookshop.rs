@@ -12,7 +12,10 @@ fn a_dropped_index_two_more_indexes_and_a_longer_page_each_fail_the_gate() {
         succeed(sandbox.command("cp").args(["-R", EXAMPLE, side]));
     }
     let suite = std::fs::read_to_string(format!("{EXAMPLE}/twinbench.toml")).unwrap();
-    let suite = suite.replace("[[group]]", "[[group]]\njudge = ['work']");
+    // One client and no syncs give many checkouts in a block, and so steady counters.
+    let steady = "clients = 1\njudge = ['work']\nthreshold = { work = '5%' }\n\
+                  args = ['--skip-log-bin', '--innodb-flush-log-at-trx-commit=2']";
+    let suite = suite.replace("clients = 4", steady);
     sandbox.write("base/twinbench.toml", &suite);
     // Each change bears on one operation only, so one gate can judge all three.
     let longer = suite.replace("LIMIT 50", "LIMIT 60");
@@ -25,11 +28,15 @@ fn a_dropped_index_two_more_indexes_and_a_longer_page_each_fail_the_gate() {
         "candidate/migrations/V4__index_items.sql",
         "ALTER TABLE order_items ADD KEY by_quantity (quantity), ADD KEY by_price (price);",
     );
-    let args = "gate --suite candidate/twinbench.toml --base base/twinbench.toml --budget 0s --json";
+    let args =
+        "gate --suite candidate/twinbench.toml --base base/twinbench.toml --budget 90s --json";
     let ran = sandbox.run(&Vec::from_iter(args.split(' '))).exits(1);
     let record = ran.json();
     for (op, reason) in [
-        ("browse", "sign_in reads 5,000 rows in place of 1: the plan no longer uses the index by_email"),
+        (
+            "browse",
+            "sign_in reads 5,000 rows in place of 1: the plan no longer uses the index by_email",
+        ),
         ("checkout", "by_quantity"),
         ("category_page", "reads 60 rows in place of 50"),
     ] {

@@ -20,7 +20,10 @@ pub(super) fn schemas_that_frameworks_write_are_filled(server: Server) {
     ];
     let mut db = filled("rails", include_str!("projects/rails.sql"), &rows);
     db.assert("articles JOIN users u ON u.id = user_id", "COUNT(*) = 900");
-    db.assert("articles_tags JOIN tags t ON t.id = tag_id", "COUNT(*) = 2000");
+    db.assert(
+        "articles_tags JOIN tags t ON t.id = tag_id",
+        "COUNT(*) = 2000",
+    );
     db.assert("users", "AVG(deleted_at IS NULL) > 0.9");
 
     #[rustfmt::skip]
@@ -34,7 +37,10 @@ pub(super) fn schemas_that_frameworks_write_are_filled(server: Server) {
     #[rustfmt::skip]
     let rows = [("User", 500), ("Account", 700), ("Post", 300), ("Category", 9), ("_PostToUser", 2000)];
     let mut db = filled("prisma", include_str!("projects/prisma.sql"), &rows);
-    db.assert("Post JOIN Category c ON c.id = categoryId", "COUNT(*) = 300");
+    db.assert(
+        "Post JOIN Category c ON c.id = categoryId",
+        "COUNT(*) = 300",
+    );
     db.assert("User", "AVG(deletedAt IS NULL) > 0.9");
 
     #[rustfmt::skip]
@@ -43,7 +49,10 @@ pub(super) fn schemas_that_frameworks_write_are_filled(server: Server) {
         ("wp_settings", 200),
     ];
     let mut db = filled("wordpress", include_str!("projects/wordpress.sql"), &rows);
-    db.assert("wp_pagemeta JOIN wp_pages ON ID = page_id", "COUNT(*) = 3000");
+    db.assert(
+        "wp_pagemeta JOIN wp_pages ON ID = page_id",
+        "COUNT(*) = 3000",
+    );
     db.assert("wp_pages", "MIN(YEAR(page_date)) = 2020");
     db.assert("wp_settings", "COUNT(*) = 201");
 }

@@ -79,7 +79,11 @@ fn on_your_own_server_only_the_scripts_tables_are_filled() {
         "{refused:?}"
     );
 
-    assert_eq!(status(conn, "Com_alter_instance"), 0, "the redo log stays on");
+    assert_eq!(
+        status(conn, "Com_alter_instance"),
+        0,
+        "the redo log stays on"
+    );
     assert_eq!(tables(conn), ["theirs"]);
     assert_eq!(one::<u64>(conn, "SELECT COUNT(*) FROM theirs"), 0);
 }

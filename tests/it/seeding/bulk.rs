@@ -53,9 +53,14 @@ fn mariadb_loads_unsynced_and_is_measured_as_the_suite_says() {
 #[test]
 fn what_a_script_sets_itself_stays_even_if_it_is_what_the_load_would_use() {
     let sandbox = Sandbox::new();
-    let script = "SET GLOBAL innodb_flush_log_at_trx_commit = 0; CREATE TABLE t (id INT PRIMARY KEY)";
+    let script =
+        "SET GLOBAL innodb_flush_log_at_trx_commit = 0; CREATE TABLE t (id INT PRIMARY KEY)";
     sandbox.write("setup.sql", script);
-    let state = op("state", &STATE.replace("SCHEMA", "performance_schema"), "0 ON");
+    let state = op(
+        "state",
+        &STATE.replace("SCHEMA", "performance_schema"),
+        "0 ON",
+    );
     sandbox.suite(&(state + &group("g", "setup = 'setup.sql'\nfill.t = 10\nop = 'state'")));
     sandbox.run(&["run"]).exits(0);
 }
@@ -65,7 +70,11 @@ fn what_a_script_sets_itself_stays_even_if_it_is_what_the_load_would_use() {
 fn a_failed_load_leaves_the_redo_log_on_for_the_next_case() {
     let sandbox = Sandbox::new();
     // A wrong reply ends the case at once, and is quoted.
-    let state = op("state", &STATE.replace("SCHEMA", "performance_schema"), "never");
+    let state = op(
+        "state",
+        &STATE.replace("SCHEMA", "performance_schema"),
+        "never",
+    );
     let keys = "ops = ['point_read', 'state']\nkeys = 1000\n\
                 args = ['--local-infile=OFF', '--max-allowed-packet=64K']";
     sandbox.suite(&(state + &group("g", keys)));

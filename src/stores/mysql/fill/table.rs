@@ -273,7 +273,9 @@ impl<'a> TableBuilder<'a> {
     /// key. The table may have a word in front that this one has too, as `wp_users` has.
     fn rows_named_by(&self, at: usize) -> Option<u64> {
         let name = &self.definition.columns[at].name;
-        let stem = ["_id", "_ID", "Id"].iter().find_map(|it| name.strip_suffix(it))?;
+        let stem = ["_id", "_ID", "Id"]
+            .iter()
+            .find_map(|it| name.strip_suffix(it))?;
         let family = self.target.plain_name.split_once('_').map(|it| it.0);
         let named = |stem: &str| {
             let stem = squashed(stem);

@@ -47,11 +47,9 @@ fn switch_off(admin: &mut Admin, undo: &mut Vec<String>) -> Result<()> {
         changes.extend(others.map(|(_, before)| (set(value), set(before))));
     }
     for (change, back) in changes {
-        let is_taken = admin.call(move |conn| {
-            match conn.query_drop(change) {
-                Err(mysql::Error::MySqlError(_)) => Ok(false),
-                outcome => outcome.map(|()| true),
-            }
+        let is_taken = admin.call(move |conn| match conn.query_drop(change) {
+            Err(mysql::Error::MySqlError(_)) => Ok(false),
+            outcome => outcome.map(|()| true),
         })?;
         undo.extend(is_taken.then_some(back));
     }

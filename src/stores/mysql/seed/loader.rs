@@ -7,7 +7,9 @@ use std::sync::Arc;
 use indicatif::ProgressBar;
 
 use super::table::{MARK, MAX_ROWS};
-use super::{Table, TableLoad, Transfer, check_threads, default_threads, in_bulk, load_all, quoted};
+use super::{
+    Table, TableLoad, Transfer, check_threads, default_threads, in_bulk, load_all, quoted,
+};
 use crate::base::error::{Error, Result};
 use crate::model::Endpoint;
 use crate::stores::mysql::Admin;
