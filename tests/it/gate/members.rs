@@ -28,17 +28,21 @@ fn members(case: &Value) -> Vec<String> {
 }
 
 #[test]
-fn a_command_that_one_server_lacks_is_named_and_the_other_members_are_judged() {
+fn a_command_that_one_server_refuses_is_named_and_the_other_members_are_judged() {
     let suite = |missing: &str, calls: u32| {
         format!(
-            "[redis]\nargs = ['--rename-command', '{missing}', 'gone']\n\
-             [op.clock]\nrun = 'TIME'\n[op.echo]\nrun = 'ECHO a'\n[op.steady]\nrun = 'PING'\n\
+            "[op.clock]\nrun = 'TIME'\n[op.echo]\nrun = 'ECHO a'\n[op.steady]\nrun = 'PING'\n\
              [op.script]\nrun = \"EVAL 'for i = 1, {calls} do redis.call([[PING]]) end return 1' 0\"\n\
              [op.traffic]\nmix = {{ clock = 1, echo = 1, script = 1, steady = 9 }}\n\
-             [[group]]\nname = 'g'\nstore = 'redis'\nops = 'traffic'\nclients = 1\njudge = ['work']\n"
+             [[group]]\nname = 'g'\nstore = 'redis'\nops = 'traffic'\nclients = 1\njudge = ['work']\n\
+             setup = 'no-{missing}.redis'\n"
         )
     };
     let sandbox = sides(&suite("TIME", 1), &suite("ECHO", 50));
+    for command in ["TIME", "ECHO"] {
+        let script = format!("ACL SETUSER default -{command}");
+        sandbox.write(&format!("no-{command}.redis"), script);
+    }
     let mut gate = sandbox.twinbench();
     gate.args([
         "gate",
@@ -59,7 +63,7 @@ fn a_command_that_one_server_lacks_is_named_and_the_other_members_are_judged() {
         assert_says(&text, "echo fails on candidate");
         assert_says(&text, "script regressed");
         assert_says(&text, "g/traffic: the member echo fails on the candidate:");
-        assert_says(&text, "unknown command 'ECHO'");
+        assert_says(&text, "no permissions to run the 'echo' command");
     }
     let saved = fs::read_dir(sandbox.path().join(".twinbench/runs"))
         .unwrap()

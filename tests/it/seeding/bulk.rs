@@ -2,10 +2,10 @@
 
 use crate::support::{Sandbox, case, have, run};
 
-/// The names are in pieces, since a script that has them whole is loaded as the server stands.
+/// The names are not written whole, since a script that has them is loaded as the server stands.
 const STATE: &str = "(SELECT GROUP_CONCAT(variable_value ORDER BY variable_name SEPARATOR ' ') \
     FROM (SELECT * FROM SCHEMA.global_status UNION ALL SELECT * FROM SCHEMA.global_variables) v \
-    WHERE variable_name IN ('Innodb_redo_log_enabled', CONCAT('innodb_', 'flush_log_at_trx_commit')))";
+    WHERE variable_name REGEXP '^innodb_(extend_and_initialize|flush_log_at_trx_commit|redo_log_enabled)')";
 
 fn op(name: &str, select: &str, expected: &str) -> String {
     format!("[op.{name}]\nrun = \"SELECT {select}\"\nexpect = {{ equals = '{expected}' }}\n")
@@ -37,7 +37,7 @@ fn mysql_loads_without_its_redo_log_and_is_measured_with_it() {
     let little_redo = "WHERE (SELECT variable_value FROM performance_schema.global_status \
                        WHERE variable_name = 'Innodb_os_log_written') < 5e6";
     let state = STATE.replace("SCHEMA", "performance_schema");
-    let sandbox = loads(&state, "0 OFF", "2 ON", little_redo);
+    let sandbox = loads(&state, "OFF 0 OFF", "ON 2 ON", little_redo);
     sandbox.run(&["run"]).exits(0);
 }
 
@@ -59,7 +59,7 @@ fn what_a_script_sets_itself_stays_even_if_it_is_what_the_load_would_use() {
     let state = op(
         "state",
         &STATE.replace("SCHEMA", "performance_schema"),
-        "0 ON",
+        "ON 0 ON",
     );
     sandbox.suite(&(state + &group("g", "setup = 'setup.sql'\nfill.t = 10\nop = 'state'")));
     sandbox.run(&["run"]).exits(0);
@@ -75,11 +75,11 @@ fn a_failed_load_leaves_the_redo_log_on_for_the_next_case() {
         &STATE.replace("SCHEMA", "performance_schema"),
         "never",
     );
-    let keys = "ops = ['point_read', 'state']\nkeys = 1000\n\
+    let keys = "ops = ['point_read', 'state']\nkeys = 10_000\n\
                 args = ['--local-infile=OFF', '--max-allowed-packet=64K']";
     sandbox.suite(&(state + &group("g", keys)));
     let ran = sandbox.run(&["gate", "--base", "twinbench.toml", "--json"]);
-    for (id, said) in [("g/point_read", "filling kv_"), ("g/state", "\"1 ON\"")] {
+    for (id, said) in [("g/point_read", "filling kv_"), ("g/state", "\"ON 1 ON\"")] {
         let record = ran.json();
         let error = case(&record, id)["error"].as_str();
         assert!(error.is_some_and(|it| it.contains(said)), "{ran:?}");

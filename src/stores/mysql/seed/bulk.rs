@@ -8,14 +8,16 @@ use crate::stores::mysql::Admin;
 
 /// The global variables that are changed where a server has them and lets them change, with their
 /// values during a load.
-pub(crate) const BULK_SETTINGS: [(&str, &str); 2] = [
+pub(crate) const BULK_SETTINGS: [(&str, &str); 3] = [
     ("innodb_flush_log_at_trx_commit", "0"),
     ("innodb_doublewrite", "OFF"),
+    // Or each page is written twice: as zeros when its file grows, and then with its rows.
+    ("innodb_extend_and_initialize", "OFF"),
 ];
 
 /// Does `load` with the redo log, the doublewrite buffer and syncing switched off, as far as the
 /// server allows. They are as they were afterwards, also if `load` fails. Only for a throwaway
-/// server: if it crashes in between, all of its data is lost.
+/// server: if it crashes in between, all of its data is lost. Within another call it changes nothing.
 pub(crate) fn in_bulk<T>(endpoint: &Endpoint, load: impl FnOnce() -> Result<T>) -> Result<T> {
     let mut admin = Admin::on_server(endpoint)?;
     admin.skip_binary_log()?;

@@ -2,7 +2,10 @@
 
 use memchr::memchr3;
 
-use super::RowSource;
+/// Makes any row from its number alone, so that it does not matter which thread asks.
+pub(crate) trait RowSource: Send + Sync {
+    fn write(&self, row: u64, line: &mut Line);
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Syntax {

@@ -14,6 +14,9 @@ use crate::base::error::{Error, Result};
 use crate::model::Endpoint;
 use crate::stores::mysql::Admin;
 
+/// Less is loaded in about the time that switching the redo log on again takes.
+const BULK_BYTES: f64 = 5e6;
+
 pub(crate) struct Loader<'a> {
     endpoint: &'a Endpoint,
     pub threads: usize,
@@ -107,7 +110,8 @@ impl<'a> Loader<'a> {
         }
         drop(admin);
         let load = || load_all(&missing, self.threads, || self.connect());
-        match self.throwaway && missing.iter().any(|it| it.table.rows > 0) {
+        let bytes: f64 = missing.iter().map(|it| it.table.bytes()).sum();
+        match self.throwaway && bytes >= BULK_BYTES {
             true => in_bulk(self.endpoint, load),
             false => load(),
         }?;

@@ -9,9 +9,9 @@ mod table;
 mod transfer;
 
 pub(crate) use bulk::{BULK_SETTINGS, in_bulk, is_redo_log_on};
-pub(crate) use line::{Line, push_digits};
+pub(crate) use line::{Line, RowSource, push_digits};
 pub use loader::Loaded;
 pub(crate) use loader::{Loader, Stage, remove};
 pub(crate) use stripes::{TableLoad, check_threads, default_threads, load_all};
 pub(crate) use table::{Layout, MAX_ROWS, MAX_TABLES, Sbtest, Table, digit_groups, quoted};
-pub(crate) use transfer::{RowSource, Transfer};
+pub(crate) use transfer::Transfer;

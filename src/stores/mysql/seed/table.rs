@@ -86,6 +86,15 @@ impl Table {
         (1..=count).map(table).collect()
     }
 
+    /// Roughly the size of its rows.
+    pub(super) fn bytes(&self) -> f64 {
+        let each = match self.layout {
+            Layout::KeyValue { payload } => payload.mean() + 30,
+            _ => 220,
+        };
+        self.rows as f64 * each as f64
+    }
+
     pub(super) fn create(&self) -> String {
         let (columns, engine) = match &self.layout {
             Layout::Sbtest(shape, _) => {

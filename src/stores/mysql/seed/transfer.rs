@@ -9,7 +9,7 @@ use indicatif::ProgressBar;
 use mysql::prelude::Queryable;
 use mysql::{Conn, LocalInfileHandler};
 
-use super::line::{Line, Syntax};
+use super::line::{Line, RowSource, Syntax};
 use super::quoted;
 use crate::base::error::{Error, Result};
 use crate::stores::mysql::{Admin, mysql_error};
@@ -22,11 +22,6 @@ const INSERT_BYTES: usize = 512 << 10;
 
 /// How MySQL 5, MySQL 8 and MariaDB say that `LOAD DATA LOCAL` is switched off.
 const LOCAL_REFUSED: [u16; 3] = [1148, 3948, 4166];
-
-/// Makes any row from its number alone, so that it does not matter which thread asks.
-pub(crate) trait RowSource: Send + Sync {
-    fn write(&self, row: u64, line: &mut Line);
-}
 
 /// Rows, and the table that they are for.
 #[derive(Clone)]

@@ -17,7 +17,8 @@ use crate::stores::mysql::seed::BULK_SETTINGS;
 pub(crate) const HARMLESS: &str = "\
     innodb_buffer_pool_* innodb_old_blocks_* innodb_lru_scan_depth innodb_adaptive_* \
     innodb_read_ahead_threshold innodb_random_read_ahead innodb_flush* innodb_use_fdatasync \
-    innodb_doublewrite innodb_max_dirty_pages_* innodb_io_capacity* innodb_page_cleaners \
+    innodb_doublewrite innodb_extend_and_initialize \
+    innodb_max_dirty_pages_* innodb_io_capacity* innodb_page_cleaners \
     innodb_read_io_threads innodb_write_io_threads innodb_use_native_aio innodb_numa_interleave \
     innodb_redo_log_capacity innodb_log_file_size innodb_log_files_in_group innodb_log_buffer_size \
     innodb_log_writer_threads innodb_thread_concurrency innodb_spin_wait_* innodb_sync_spin_loops \

@@ -113,19 +113,22 @@ impl Setup {
 
     fn load_first(&self, admin: &mut Admin) -> Result<Loaded> {
         let before = globals::read(admin)?;
-        // What a script sets itself must last, and must not be taken for our change.
-        let is_bulk = Mentions::of(&self.script).is_ok_and(|it| !it.durability());
-        let mut outcome = match is_bulk {
-            true => in_bulk(&self.endpoint, || self.run(Rule::Anything)),
-            false => self.run(Rule::Anything),
-        };
-        cancel::check()?;
-        let access = self.keep_access(admin);
-        if access.is_ok() && self.fill.is_some() {
-            let fill = |database: &str| in_bulk(&self.endpoint, || self.fill(database, None));
-            outcome = outcome.and_then(|database| fill(&database).map(|()| database));
+        let mut load = || {
+            let mut outcome = self.run(Rule::Anything);
             cancel::check()?;
-        }
+            let access = self.keep_access(admin);
+            if access.is_ok() && self.fill.is_some() {
+                let fill = |database: &str| in_bulk(&self.endpoint, || self.fill(database, None));
+                outcome = outcome.and_then(|database| fill(&database).map(|()| database));
+                cancel::check()?;
+            }
+            Ok((outcome, access))
+        };
+        // What a script sets itself must last, and must not be taken for our change.
+        let (outcome, access) = match Mentions::of(&self.script).is_ok_and(|it| !it.durability()) {
+            true => in_bulk(&self.endpoint, load),
+            false => load(),
+        }?;
         let kept = access.and_then(|()| {
             let changed = globals::differing(globals::read(admin)?, &before);
             ledger::write(admin, &outcome, changed.clone())?;

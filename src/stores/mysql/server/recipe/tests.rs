@@ -111,6 +111,8 @@ fn large_built_in_tables_count_by_all_that_decides_their_rows() {
         "op = 'select_random_points'\nrows = '1M'\ndistribution = 'uniform'",
         "op = 'point_read'\nkeys = '1M'",
         "op = 'point_read'\nkeys = '1M'\npayload = 10",
+        "op = 'point_read'\nkeys = '1M'\npayload = '5-15'",
+        "op = 'point_read'\nkeys = '1M'\npayload = '1-19'",
         "op = 'point_read'\nkeys = 300\npayload = '1MiB'",
     ] {
         assert!(!seen.contains(&of(keys)), "{keys}");
@@ -118,6 +120,34 @@ fn large_built_in_tables_count_by_all_that_decides_their_rows() {
     }
     assert_eq!(of("op = 'oltp_read_write'\nrows = '1M'"), seen[1]);
     assert_eq!(of("op = 'own'\nsetup = 'setup.sql'"), seen[5]);
+}
+
+#[test]
+fn every_part_of_a_fill_counts() {
+    let of = |fill: &str| {
+        let keys = format!("op = 'own'\nsetup = 'setup.sql'\n{fill}");
+        Project::new(TABLE, READ, "", &keys).recipe().unwrap()
+    };
+    let tables = ["", "fill.t = 5", "fill.t = 6", "fill.u = 5"].map(of);
+    let columns = [
+        "c = '1-5'",
+        "d = '1-5'",
+        "c = '1-6'",
+        "c = [1, 2]",
+        "c = [2, 1]",
+        "c.choices = { 1 = 1, 2 = 2 }",
+        "c.choices = { 1 = 1, 2 = 3 }",
+        "c.length = 5",
+        "c.length = '5-6'",
+        "c.distribution = 'zipfian'",
+        "c.null = '0%'",
+        "c.null = '0.00001%'",
+        "c.default = '0%'",
+    ];
+    let columns = columns.map(|it| of(&format!("fill.t = {{ rows = 5, columns.{it} }}")));
+    let all = [&tables[..], &columns].concat();
+    assert_eq!(std::collections::BTreeSet::from_iter(&all).len(), all.len());
+    assert_eq!(of("fill = { t = 5, u = 6 }"), of("fill = { u = 6, t = 5 }"));
 }
 
 #[test]
