@@ -88,9 +88,9 @@ fn built_in_operations_of_both_stores_take_a_range_of_payloads() {
     let quick = "[mysql]\nargs = [\"--skip-log-bin\", \"--innodb-flush-log-at-trx-commit=0\"]\n";
     sandbox.suite(&(quick.to_owned() + &["redis", "mysql"].map(|it| group(it, it, keys)).concat()));
     let record = sandbox.run(&["run", "--json"]).exits(0).json();
-    for store in ["redis", "mysql"] {
+    for (store, counter) in [("redis", "bytes"), ("mysql", "bytes_sent")] {
         let sent = |id: &str| {
-            case(&record, &format!("{store}/{id}"))["work"]["bytes_sent"]
+            case(&record, &format!("{store}/{id}"))["work"][counter]
                 .as_f64()
                 .unwrap()
         };
