@@ -1,7 +1,10 @@
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
 use mysql::prelude::Queryable;
 use redis::Commands;
 
-use super::Bench;
+use super::{Bench, Input};
 use crate::load::Stop;
 use crate::measure::Measurement;
 use crate::model::record::{self, Provider};
@@ -46,4 +49,24 @@ fn a_closure_gets_both_urls_and_the_hit_rate_that_redis_counts() {
         (result.hit_rate, result.cache.unwrap().hits),
         (Some(0.75), Some(300))
     );
+}
+
+#[test]
+fn a_closure_gets_every_size_of_a_range_of_payloads() {
+    static SEEN: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
+    let note = |(): &mut (), input: &mut Input| -> Result<bool> {
+        Ok(SEEN.lock()?.insert(input.payload().len()))
+    };
+    let bench = Bench::new().redis("own", |_| Result::Ok(()), note);
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("suite.toml");
+    let group = "[[group]]\nname = 'g'\nstore = 'redis'\nop = 'own'\nkeys = 9\npayload = '5-20'";
+    std::fs::write(&path, group).unwrap();
+    let suite = suite::load(path.to_str(), "^g/", &bench.options).unwrap();
+    let case = &suite.cases[0];
+    let mut pool = stores::pool(Some(Provider::Process));
+    let mut targets = pool.start(&case.targets).unwrap();
+    let mut open = Measurement::open(case, &mut targets, &suite.closures, 1, Vec::new()).unwrap();
+    open.sample(Stop::exactly(1000)).unwrap();
+    assert!(SEEN.lock().unwrap().iter().copied().eq(5..=20));
 }
