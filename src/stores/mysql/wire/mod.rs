@@ -173,7 +173,10 @@ impl Wire {
         let (call, scanner) = (&self.batch.calls[at], &self.link.scanner);
         let (sql, ends_operation) = (&self.plan.statements[call.statement], call.ends_operation);
         if let Some(error) = error {
-            self.allow_retry(error)?;
+            // The statements behind a deadlock lack those before them, as an insert may its delete.
+            if !self.has_failed {
+                self.allow_retry(error)?;
+            }
             self.link.forget_types();
             self.has_failed = true;
         } else if scanner.results > 1 && sql.kind != StatementKind::Call {
