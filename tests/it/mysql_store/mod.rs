@@ -126,7 +126,8 @@ fn the_server_sees_whole_operations_and_a_drained_table_is_refilled() {
     );
     let conn = &mut server.mysql_connection();
     let record = run_on(&sandbox, &server, "write").exits(0).json();
-    let commits = status(conn, "Com_commit");
+    // One commit ends the seeding.
+    let commits = status(conn, "Com_commit") - 1;
     assert!((1..commits).contains(&count(&record["cases"][0], "operations")));
     let seen = ["Com_update", "Com_delete", "Com_insert"].map(|name| status(conn, name));
     assert_eq!(seen, [2 * commits, commits, commits]);
