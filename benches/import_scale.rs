@@ -1,7 +1,8 @@
 //! How `twinbench import` copes with large logs: `cargo bench --bench import_scale`.
 //!
 //! It makes up 1 GB of each format, imports that, and fails if it takes over a minute or 256 MiB.
-//! The memory is the program's own, without the throwaway Redis that a capture's import starts.
+//! The time includes filling and trying the suite, where there is a server for that. The memory is
+//! the program's own, without that server's.
 //! `IMPORT_SCALE_BYTES` sets another size.
 
 #[path = "common/watch.rs"]
@@ -21,15 +22,21 @@ const MIB: f64 = 256.0;
 /// Writes the entries of one request.
 type Request = fn(&mut StdRng) -> String;
 
-const LOGS: [(&str, Request); 5] = [
-    ("slow log", |rng| sql(rng, shop, slow)),
-    ("general log", |rng| sql(rng, shop, general)),
-    ("general log, endless shapes", |rng| {
-        sql(rng, endless, general)
-    }),
-    ("MONITOR", |rng| monitor(rng, cache)),
-    ("MONITOR, large values", |rng| monitor(rng, pages)),
+/// Each with whether it comes with a schema.
+const LOGS: [(&str, Request, bool); 6] = [
+    ("slow log", |rng| sql(rng, shop, slow), false),
+    ("slow log, with --setup", |rng| sql(rng, shop, slow), true),
+    ("general log", |rng| sql(rng, shop, general), false),
+    (
+        "general log, endless shapes",
+        |rng| sql(rng, endless, general),
+        false,
+    ),
+    ("MONITOR", |rng| monitor(rng, cache), false),
+    ("MONITOR, large values", |rng| monitor(rng, pages), false),
 ];
+
+const TABLES: u32 = 12;
 
 fn main() -> ExitCode {
     if !std::env::args().any(|argument| argument == "--bench") {
@@ -38,11 +45,15 @@ fn main() -> ExitCode {
     let bytes = std::env::var("IMPORT_SCALE_BYTES").map_or(1_000_000_000, |it| it.parse().unwrap());
     println!("| Log of {bytes} bytes | Time | Peak memory |\n|---|--:|--:|");
     let mut status = ExitCode::SUCCESS;
-    for (name, request) in LOGS {
+    for (name, request, has_schema) in LOGS {
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         write(&folder.path().join("log"), request, bytes);
         let mut import = Command::new(env!("CARGO_BIN_EXE_twinbench"));
         import.args(["import", "log", "--to", "suite"]);
+        if has_schema {
+            std::fs::write(folder.path().join("schema.sql"), schema()).unwrap();
+            import.args(["--setup", "schema.sql"]);
+        }
         let (seconds, mib) = watch::run(import.current_dir(&folder).stdout(Stdio::null()));
         let memory = mib.map_or("–".to_owned(), |mib| format!("{mib:.0} MiB"));
         println!("| {name} | {seconds:.1} s | {memory} |");
@@ -75,9 +86,21 @@ fn list(rng: &mut StdRng, most: u32, separator: &str, item: fn(u64) -> String) -
     Vec::from_iter(items).join(separator)
 }
 
-/// 160 shapes on 40 tables.
+fn schema() -> String {
+    let table = |n| {
+        format!(
+            "CREATE TABLE t{n} (id INT PRIMARY KEY AUTO_INCREMENT, name VARCHAR(40), \
+             email VARCHAR(80) UNIQUE, title_id INT, status VARCHAR(10), seen DATETIME);\n"
+        )
+    };
+    String::from_iter((0..TABLES).map(table))
+        + "CREATE TABLE titles (id INT PRIMARY KEY, title VARCHAR(80));\n\
+           CREATE TABLE items (a INT, b INT, c DECIMAL(8, 2));"
+}
+
+/// Four shapes on each table.
 fn shop(rng: &mut StdRng) -> Vec<String> {
-    let (table, key) = (rng.random_range(0..40), id(rng));
+    let (table, key) = (rng.random_range(0..TABLES), id(rng));
     match rng.random_range(0..10) {
         0..6 => vec![format!(
             "SELECT id, name, email FROM t{table} WHERE id = {key}"

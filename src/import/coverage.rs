@@ -6,6 +6,14 @@ pub(super) const CUT_OFF: &str = "cut off or damaged in the log";
 pub(super) const TOO_LONG: &str = "longer than 1 MiB";
 pub(super) const UNFINISHED: &str = "in a transaction that does not end in the log";
 
+pub(super) const SESSION: &str = "statements about the session, such as SET, USE and SAVEPOINT";
+pub(super) const CONNECTION: &str = "commands about the connection, such as PING, SELECT and WATCH";
+pub(super) const IDLE: &str = "the beginnings and ends of transactions with nothing to commit";
+pub(super) const TOO_LARGE: &str =
+    "the beginnings and ends of transactions of over 100 steps or 1 MiB, whose steps count singly";
+pub(super) const SPLIT: &str =
+    "the beginnings and ends of rarer transactions, whose steps count singly; --shapes takes more";
+
 /// Reasons name tables and commands, of which a log may have any number.
 const MOST_REASONS: usize = 500;
 
@@ -27,12 +35,22 @@ impl Coverage {
         }
     }
 
-    /// `entries` as a share of all. It is never rounded to none or to all.
+    /// The entries that were left out and neither read nor write anything.
+    pub fn overhead(&self) -> u64 {
+        let reasons = [SESSION, CONNECTION, IDLE, TOO_LARGE, SPLIT];
+        reasons.iter().filter_map(|it| self.left_out.get(*it)).sum()
+    }
+
     pub fn share(&self, entries: u64) -> String {
-        match 100.0 * entries as f64 / self.entries.max(1) as f64 {
-            _ if entries == self.entries => "100%".to_owned(),
-            ..0.05 if entries > 0 => "<0.1%".to_owned(),
-            percent => format!("{:.1}%", percent.min(99.9)),
-        }
+        share(entries, self.entries)
+    }
+}
+
+/// It is never rounded to none or to all.
+pub(super) fn share(entries: u64, all: u64) -> String {
+    match 100.0 * entries as f64 / all.max(1) as f64 {
+        _ if entries == all => "100%".to_owned(),
+        ..0.05 if entries > 0 => "<0.1%".to_owned(),
+        percent => format!("{:.1}%", percent.min(99.9)),
     }
 }

@@ -19,6 +19,8 @@ pub(super) const MIX: &str = "traffic";
 
 pub(super) struct Draft {
     pub store: Store,
+    /// The server's, unless that is the default.
+    pub version: Option<&'static str>,
     /// The commonest first.
     pub operations: Vec<Operation>,
     /// Lines of TOML for the group.
@@ -99,6 +101,7 @@ impl Draft {
     pub fn new(store: Store) -> Self {
         Self {
             store,
+            version: None,
             operations: Vec::new(),
             settings: Vec::new(),
             script: None,
@@ -163,18 +166,23 @@ pub(super) fn unused(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
     names.find(|name| !is_taken(name)).unwrap_or_default()
 }
 
-/// A transaction's name from those of its steps: as many of the different ones as fit.
+/// A transaction's name from those of its steps: as many of the different ones as fit, and the
+/// rounds of a loop, as in `insert_orders_insert_items_x3`.
 pub(super) fn joined_name(steps: impl IntoIterator<Item = String>) -> String {
-    let mut names: Vec<String> = Vec::new();
-    for name in steps.into_iter().map(|name| identifier(&name)) {
-        let fits = names.iter().map(|it| it.len() + 1).sum::<usize>() + name.len() <= LONGEST_NAME;
-        if names.is_empty() || (fits && !names.contains(&name)) {
+    let all: Vec<_> = steps.into_iter().map(|name| identifier(&name)).collect();
+    let uses = |name| all.iter().filter(|it| *it == name).count();
+    let rounds = all.iter().map(uses).max().filter(|most| *most > 1);
+    let suffix = rounds.map_or(String::new(), |it| format!("_x{it}"));
+    let (mut names, room) = (Vec::<&str>::new(), LONGEST_NAME - suffix.len());
+    for name in &all {
+        let fits = names.iter().map(|it| it.len() + 1).sum::<usize>() + name.len() <= room;
+        if names.is_empty() || (fits && !names.contains(&name.as_str())) {
             names.push(name);
         }
     }
     let mut name = names.join("_");
-    name.truncate(LONGEST_NAME - 1);
-    name
+    name.truncate(room);
+    name + &suffix
 }
 
 /// `text` as a step has it, where `${` would begin a placeholder.

@@ -65,10 +65,14 @@ fn group(draft: &Draft, variant: &Variant) -> Vec<String> {
     } else {
         MIX
     };
-    let mut lines = vec![
+    let server = draft
+        .version
+        .map(|it| format!("\n[{store}]\nversion = \"{it}\""));
+    let mut lines = Vec::from_iter(server);
+    lines.extend([
         format!("\n[[group]]\nname = \"{store}\"\nstore = \"{store}\""),
         format!("ops = [\"{op}\"]"),
-    ];
+    ]);
     let mut setup: Vec<_> = variant.setup.iter().map(String::as_str).collect();
     setup.extend(draft.script.as_ref().map(|(name, _)| *name));
     if !setup.is_empty() {

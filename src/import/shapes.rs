@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::coverage::Coverage;
+use super::coverage::{Coverage, SPLIT};
 use crate::load::Rng;
 
 /// Past this many shapes, the rarer half is forgotten.
@@ -59,6 +59,8 @@ pub(super) struct Shape {
     pub entries: u64,
     /// The steps of some of those runs; never empty.
     pub samples: Vec<Vec<Logged>>,
+    /// Once it has been identified.
+    key: Option<u64>,
     capacity: usize,
     bytes: usize,
 }
@@ -72,6 +74,25 @@ pub(super) fn hash(value: impl Hash) -> u64 {
 }
 
 impl Shape {
+    /// Each of its steps, as if that had run alone.
+    fn into_steps(self) -> Vec<Self> {
+        if self.framing == Framing::Alone {
+            return vec![self];
+        }
+        let step = |_| Self {
+            framing: Framing::Alone,
+            entries: self.count,
+            samples: Vec::new(),
+            key: None,
+            ..self
+        };
+        let mut steps: Vec<_> = self.samples[0].iter().map(step).collect();
+        for sample in self.samples {
+            (steps.iter_mut().zip(sample)).for_each(|(step, it)| step.samples.push(vec![it]));
+        }
+        steps
+    }
+
     /// Dropping at random leaves the sample uniform.
     fn shrink(&mut self, bytes: usize, rng: &mut Rng) {
         while self.bytes > bytes && self.samples.len() > 1 {
@@ -125,6 +146,7 @@ impl Shapes {
                 count: 0,
                 entries: 0,
                 samples: Vec::new(),
+                key: None,
                 capacity: self.capacity,
                 bytes: 0,
             };
@@ -192,20 +214,49 @@ impl Shapes {
     /// The `most` commonest shapes, the commonest first, with their samples in random order.
     ///
     /// `identify` sees a sample of each with all that is known by the end of the log. Shapes to
-    /// which it gives one key become one, and its error is the reason to leave a shape out.
+    /// which it gives one key become one, and its error is the reason to leave a shape out. The
+    /// steps of the transactions that are not among the `most` count singly.
     pub fn choose(
         mut self,
         most: usize,
         mut identify: impl FnMut(&[Logged]) -> Result<u64, String>,
     ) -> (Vec<Shape>, Coverage) {
-        let mut found: Vec<_> = self.shapes.into_values().collect();
+        let mut found: Vec<_> = std::mem::take(&mut self.shapes).into_values().collect();
         found.sort_by_key(|(found, _)| *found);
+        let mut shapes: Vec<_> = found.into_iter().map(|(_, shape)| shape).collect();
+        loop {
+            shapes = self.unite(shapes, &mut identify);
+            let rare = shapes.split_off(most.min(shapes.len()));
+            if rare.iter().all(|it| it.framing == Framing::Alone) {
+                let reason = format!("in {} rarer shape(s); --shapes takes more", rare.len());
+                (self.coverage).leave_out(&reason, rare.iter().map(|it| it.entries).sum());
+                return (shapes, self.coverage);
+            }
+            // A loop in the application gives many rare transactions of a few common steps.
+            for shape in rare {
+                let entries = shape.entries;
+                let steps = shape.into_steps();
+                let framing = entries - steps.iter().map(|it| it.entries).sum::<u64>();
+                self.coverage.leave_out(SPLIT, framing);
+                shapes.extend(steps);
+            }
+        }
+    }
+
+    /// One shape for each key, the commonest first.
+    fn unite(
+        &mut self,
+        shapes: Vec<Shape>,
+        identify: &mut impl FnMut(&[Logged]) -> Result<u64, String>,
+    ) -> Vec<Shape> {
         let (mut places, mut groups) = (BTreeMap::new(), Vec::<Vec<Shape>>::new());
-        for (_, shape) in found {
-            match identify(&shape.samples[0]) {
+        for mut shape in shapes {
+            match shape.key.map_or_else(|| identify(&shape.samples[0]), Ok) {
                 Ok(key) => {
-                    let place = places.entry(hash((key, shape.framing)));
-                    let place = *place.or_insert(groups.len());
+                    shape.key = Some(key);
+                    let place = *places
+                        .entry(hash((key, shape.framing)))
+                        .or_insert(groups.len());
                     groups.resize_with(groups.len().max(place + 1), Vec::new);
                     groups[place].push(shape);
                 }
@@ -215,10 +266,7 @@ impl Shapes {
         let merged = |group| merge(group, self.capacity, &mut self.rng);
         let mut shapes: Vec<_> = groups.into_iter().filter_map(merged).collect();
         shapes.sort_by_key(|shape| Reverse(shape.entries));
-        let rare = shapes.split_off(most.min(shapes.len()));
-        let reason = format!("in {} rarer shape(s); --shapes takes more", rare.len());
-        (self.coverage).leave_out(&reason, rare.iter().map(|it| it.entries).sum());
-        (shapes, self.coverage)
+        shapes
     }
 }
 
@@ -230,7 +278,8 @@ fn merge(mut parts: Vec<Shape>, capacity: usize, rng: &mut Rng) -> Option<Shape>
     let rate = rates.fold(1.0, f64::min);
     for part in &mut parts {
         part.samples.shuffle(rng);
-        let share = rate * part.count as f64 + rng.random::<f64>();
+        // Rounding must not leave the most thinly sampled part without its one sample.
+        let share = rate * part.count as f64 + rng.random_range(1e-6..1.0);
         part.samples.truncate(share as usize);
     }
     let mut whole = parts.into_iter().reduce(|mut whole, part| {

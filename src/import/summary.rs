@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::coverage::share;
 use super::draft::Draft;
 use crate::base::text::plain;
 
@@ -18,6 +19,11 @@ pub(super) fn headline(draft: &Draft, hit_rate: Option<f64>) -> String {
         coverage.entries,
         draft.operations.len()
     );
+    if coverage.overhead() > 0 {
+        let share = share(covered, coverage.entries - coverage.overhead());
+        text +=
+            &format!(" Without what only manages connections and transactions, that is {share}.");
+    }
     if let Some(rate) = hit_rate {
         let percent = (100.0 * rate).floor();
         text += &format!(" When tried, {percent:.0}% of its operations hit.");

@@ -1,13 +1,11 @@
 //! A transaction that has begun in the log and not yet ended.
 
+use super::coverage::{IDLE, TOO_LARGE};
 use super::shapes::{Framing, Logged, Shapes};
 
 /// The most steps and bytes of a transaction that becomes one operation.
 const MOST_STEPS: usize = 100;
 const MOST_BYTES: usize = 1 << 20;
-
-const TOO_LARGE: &str =
-    "the beginnings and ends of transactions of over 100 steps or 1 MiB, whose steps count singly";
 
 #[derive(Default)]
 pub(super) struct Transaction {
@@ -24,13 +22,15 @@ impl Transaction {
     /// The bytes of all transactions that are open at once.
     pub const OPEN_BUDGET: usize = 24 << 20;
 
-    pub const EMPTY: &str = "the beginnings and ends of transactions with nothing to import";
-
     pub fn begun_by(opening: u64) -> Self {
         Self {
             opening,
             ..Self::default()
         }
+    }
+
+    pub fn began_by_itself(&self) -> bool {
+        self.opening == 0
     }
 
     pub fn entries(&self) -> u64 {
@@ -69,7 +69,7 @@ impl Transaction {
         let entries = self.entries() + closing;
         match self.steps.is_empty() {
             true if self.is_split => shapes.coverage.leave_out(TOO_LARGE, entries),
-            true => shapes.coverage.leave_out(Self::EMPTY, entries),
+            true => shapes.coverage.leave_out(IDLE, entries),
             false => shapes.add(&self.keys, framing, entries, || self.steps),
         }
     }

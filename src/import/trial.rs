@@ -55,14 +55,13 @@ impl Trial {
     }
 
     /// A new server with the draft's set-up and rows, in place of any earlier one.
-    pub fn start(&mut self, draft: &Draft) -> Result<&Server> {
+    pub fn start(&mut self, draft: &Draft) -> Result<()> {
         self.write(render::attachments(draft))?;
         let case = self.case(draft, None)?;
         self.targets = None;
         let targets = self.targets.insert(self.pool.start(&case.targets)?);
         let seeded = stores::adapter(case.store()).seed(&case, targets.primary_mut());
-        seeded.map_err(|error| targets.explain(error))?;
-        Ok(targets.primary())
+        seeded.map_err(|error| targets.explain(error))
     }
 
     /// The one that was started last.

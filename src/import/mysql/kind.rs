@@ -1,9 +1,8 @@
 //! What a logged statement is: work to import, part of a transaction's frame, or neither.
 
-use crate::import::coverage::CUT_OFF;
+use crate::import::coverage::{CUT_OFF, SESSION};
 use crate::stores::mysql::sql::{Token, TokenKind};
 
-pub(super) const SESSION: &str = "statements about the session, such as SET, USE and SAVEPOINT";
 pub(super) const DDL: &str = "DDL and administrative statements";
 pub(super) const SYSTEM: &str = "statements on the server's own databases";
 

@@ -78,9 +78,9 @@ impl<'a> Literal<'a> {
 
 fn is_introducer(token: &Token, next: Option<&Token>) -> bool {
     let is_joined = next.is_some_and(|next| next.start == token.end() && next.string().is_some());
-    let is_character_set = ["_binary", "_utf8", "_latin1", "_ascii"]
-        .iter()
-        .any(|name| token.text.starts_with(name.as_bytes()));
+    let names = ["_binary", "_utf8", "_latin1", "_ascii"];
+    let is_character_set =
+        token.text[0] == b'_' && names.iter().any(|it| token.text.starts_with(it.as_bytes()));
     is_character_set || (is_joined && token.is_any(&["x", "b", "n"]))
 }
 

@@ -6,10 +6,14 @@ use crate::import::lines::{Line, append};
 
 /// What a general log calls a client's requests. Only these begin an entry, so that few lines of a
 /// statement can pass for one.
-const COMMANDS: &str = "Query|Execute|Prepare|Close stmt|Reset stmt|Long Data|Fetch|Connect|Quit|\
-    Init DB|Change user|Reset Connection|Reset connection|Ping|Field List|Statistics|Set option|\
-    Processlist|Kill|Refresh|Debug|Shutdown|Binlog Dump|Binlog Dump GTID|Connect Out|Register Slave|\
-    Register Replica|Bulk_execute|clone|Error";
+#[rustfmt::skip]
+const COMMANDS: [&str; 30] = [
+    "Query", "Execute", "Prepare", "Close stmt", "Reset stmt", "Long Data", "Fetch", "Connect",
+    "Quit", "Init DB", "Change user", "Reset Connection", "Reset connection", "Ping", "Field List",
+    "Statistics", "Set option", "Processlist", "Kill", "Refresh", "Debug", "Shutdown",
+    "Binlog Dump", "Binlog Dump GTID", "Connect Out", "Register Slave", "Register Replica",
+    "Bulk_execute", "clone", "Error",
+];
 
 #[derive(Default)]
 pub(super) struct Entry {
@@ -17,7 +21,7 @@ pub(super) struct Entry {
     /// As [`COMMANDS`] has it. Empty for lines that belong to no entry.
     pub command: &'static str,
     pub text: Vec<u8>,
-    /// A slow log says this for each entry.
+    /// Only in a slow log, which names it when it is not that of the entry before.
     pub database: Option<String>,
     pub seconds: Option<f64>,
     pub has_failed: bool,
@@ -31,12 +35,6 @@ pub(super) enum Ending {
     /// It is the last, and has no line end.
     Doubtful,
     CutOff,
-}
-
-pub(super) enum Event<'a> {
-    Entry(&'a Entry),
-    /// The server started or opened its log again. It says its version.
-    Banner(&'a str),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -65,8 +63,6 @@ pub(super) struct Reader {
     format: Format,
     place: Place,
     entry: Entry,
-    /// A slow log names the database only when it is not that of the entry before.
-    database: String,
 }
 
 impl Reader {
@@ -74,18 +70,19 @@ impl Reader {
         Self {
             format,
             place: Place::Between,
-            entry: Entry::default(),
-            database: String::new(),
+            entry: Entry {
+                database: (format == Format::Slow).then(String::new),
+                ..Entry::default()
+            },
         }
     }
 
-    pub fn line(&mut self, Line { text, is_ended }: Line, emit: &mut impl FnMut(Event)) {
-        if let Some(version) = banner(text) {
-            self.finish(emit);
-            return emit(Event::Banner(version));
+    pub fn line(&mut self, Line { text, is_ended }: Line, emit: &mut impl FnMut(&Entry)) {
+        if banner(text).is_some() {
+            return self.finish(emit);
         }
         let is_heading = || text.starts_with(b"Tcp port: ") || text.starts_with(b"Time");
-        if self.place == Place::Between && (text.is_empty() || is_heading()) {
+        if self.place == Place::Between && (text.trim_ascii().is_empty() || is_heading()) {
             return;
         }
         match self.format {
@@ -100,24 +97,25 @@ impl Reader {
     }
 
     /// Hands over the entry in hand.
-    pub fn finish(&mut self, emit: &mut impl FnMut(Event)) {
+    pub fn finish(&mut self, emit: &mut impl FnMut(&Entry)) {
         let entry = &mut self.entry;
-        if self.format == Format::Slow {
-            entry.database = Some(self.database.clone());
-            if entry.command == "Query" && !entry.text.trim_ascii_end().ends_with(b";") {
-                entry.ending = Ending::CutOff;
-            }
+        let is_ended = || entry.text.trim_ascii_end().ends_with(b";");
+        if self.format == Format::Slow && entry.command == "Query" && !is_ended() {
+            entry.ending = Ending::CutOff;
         }
         if self.place != Place::Between {
-            emit(Event::Entry(entry));
+            emit(entry);
         }
-        let mut text = std::mem::take(&mut entry.text);
-        text.clear();
-        (self.place, self.entry) = (Place::Between, Entry::default());
-        self.entry.text = text;
+        entry.text.clear();
+        *entry = Entry {
+            text: std::mem::take(&mut entry.text),
+            database: entry.database.take(),
+            ..Entry::default()
+        };
+        self.place = Place::Between;
     }
 
-    fn general(&mut self, line: &[u8], emit: &mut impl FnMut(Event)) {
+    fn general(&mut self, line: &[u8], emit: &mut impl FnMut(&Entry)) {
         let Some((connection, command, text)) = general_entry(line) else {
             return self.text(line);
         };
@@ -126,7 +124,7 @@ impl Reader {
         self.text(text);
     }
 
-    fn slow(&mut self, line: &[u8], emit: &mut impl FnMut(Event)) {
+    fn slow(&mut self, line: &[u8], emit: &mut impl FnMut(&Entry)) {
         if line.starts_with(b"# Time: ") || line.starts_with(b"# User@Host: ") {
             if self.place != Place::Header || self.entry.seconds.is_some() {
                 self.finish(emit);
@@ -138,7 +136,8 @@ impl Reader {
             .strip_prefix(b"# administrator command: ")
             .filter(|_| is_first)
         {
-            self.entry.command = command(name.strip_suffix(b";").unwrap_or(name)).unwrap_or("Ping");
+            self.entry.command =
+                command(name.split(|it| *it == b';').next().unwrap_or(name)).unwrap_or("Ping");
             self.place = Place::Text;
         } else if self.place != Place::Header {
             self.text(line);
@@ -146,9 +145,9 @@ impl Reader {
             self.fields(&String::from_utf8_lossy(line));
         } else if let Some(name) = line
             .strip_prefix(b"use ")
-            .and_then(|it| it.strip_suffix(b";"))
+            .and_then(|it| it.trim_ascii_end().strip_suffix(b";"))
         {
-            self.database = String::from_utf8_lossy(name).trim_matches('`').to_owned();
+            self.name_database(String::from_utf8_lossy(name).trim_matches('`'));
         } else if line.starts_with(b"SET ") && memmem::find(line, b"timestamp=").is_some() {
             self.place = Place::Text;
         } else {
@@ -164,11 +163,15 @@ impl Reader {
                 "Query_time:" => self.entry.seconds = word.parse().ok(),
                 "Errno:" | "Last_errno:" => self.entry.has_failed = word != "0",
                 // Without a database, the next field's name follows.
-                "Schema:" if word.ends_with(':') => self.database.clear(),
-                "Schema:" => word.clone_into(&mut self.database),
+                "Schema:" if word.ends_with(':') => self.name_database(""),
+                "Schema:" => self.name_database(word),
                 _ => {}
             }
         }
+    }
+
+    fn name_database(&mut self, name: &str) {
+        name.clone_into(self.entry.database.get_or_insert_default());
     }
 
     fn text(&mut self, line: &[u8]) {
@@ -181,15 +184,17 @@ impl Reader {
 }
 
 /// The version in `mysqld, Version: 8.4.2 (Source distribution). started with:`.
-fn banner(line: &[u8]) -> Option<&str> {
-    let line = str::from_utf8(line.strip_suffix(b" started with:")?).ok()?;
+pub(super) fn banner(line: &[u8]) -> Option<&str> {
+    let line = str::from_utf8(line.trim_ascii_end().strip_suffix(b" started with:")?).ok()?;
     let version = line.split_once(", Version: ")?.1.split(' ').next()?;
     let is_plain = |c: char| c.is_ascii_alphanumeric() || ".-+~_".contains(c);
     (version.len() < 100 && version.chars().all(is_plain)).then_some(version)
 }
 
 fn command(name: &[u8]) -> Option<&'static str> {
-    COMMANDS.split('|').find(|known| known.as_bytes() == name)
+    COMMANDS
+        .into_iter()
+        .find(|known| known.as_bytes() == name.trim_ascii_end())
 }
 
 /// The connection, the command and the text. MariaDB writes the time only when the second changes.

@@ -6,6 +6,7 @@
 
 mod conditions;
 mod fill;
+mod filters;
 mod kind;
 mod literal;
 mod log;
@@ -20,6 +21,7 @@ mod step;
 mod tables;
 mod template;
 mod usage;
+mod version;
 
 use super::draft::Draft;
 use super::lines::Log;
@@ -27,11 +29,13 @@ use super::options::Options;
 use super::replace::Replacer;
 use super::shapes::{Shapes, hash};
 use super::trial::Trial;
+use super::value::Value;
 use crate::base::cancel;
 use crate::base::error::Result;
 use crate::model::Store;
 use crate::stores::mysql::Admin;
 use fill::Fill;
+use filters::Filters;
 use log::{Format, Reader};
 use mapping::Mapping;
 use rows::Rows;
@@ -45,6 +49,9 @@ const NO_SETUP: &str = "Nothing makes the tables, so this suite cannot run yet a
     the writes repeatable. Or give the group a `setup` with your data, and each inserted unique \
     column an `after` value.";
 
+/// Some builds default to a character set that cannot hold all text.
+const UNICODE: &str = "args = [\"--character-set-server=utf8mb4\"]";
+
 pub(super) fn is_log_line(line: &[u8]) -> bool {
     Format::of(line).is_some()
 }
@@ -52,11 +59,13 @@ pub(super) fn is_log_line(line: &[u8]) -> bool {
 /// With a set-up, it leaves the trial with a server that has the draft's rows.
 pub(super) fn draft(logs: Vec<Log>, options: &Options, trial: &mut Trial) -> Result<Draft> {
     let mut draft = Draft::new(Store::Mysql);
+    version::follow(&logs, &mut draft);
     // A fault in the set-up shows before a long log is read.
     let made = match options.setup.is_empty() {
         true => None,
         false => {
-            let endpoint = trial.start(&draft)?.endpoint();
+            version::start(trial, &mut draft)?;
+            let endpoint = trial.server()?.endpoint();
             let current = endpoint.database.clone().unwrap_or_default();
             Some(Tables::read(&mut Admin::connect(endpoint)?, current)?)
         }
@@ -71,6 +80,9 @@ pub(super) fn draft(logs: Vec<Log>, options: &Options, trial: &mut Trial) -> Res
         &tables,
         &mut Replacer::new(options.anonymize),
     );
+    if templates.iter().any(has_unicode) {
+        draft.settings.push(UNICODE.to_owned());
+    }
     match options.setup.is_empty() {
         true => draft.notes.push(NO_SETUP.to_owned()),
         false => fit(&mut templates, &mut tables, options, trial, &mut draft)?,
@@ -84,29 +96,23 @@ fn read(logs: Vec<Log>, values: usize) -> Result<Sessions> {
         let mut sessions = Sessions::new(Shapes::new(values));
         for log in logs {
             let mut reader = Reader::new(log.head().find_map(Format::of).unwrap_or(Format::Slow));
-            log.read(|line| reader.line(line, &mut |event| sessions.take(event)))?;
-            reader.finish(&mut |event| sessions.take(event));
+            log.read(|line| reader.line(line, &mut |entry| sessions.take(entry)))?;
+            reader.finish(&mut |entry| sessions.take(entry));
         }
         sessions.finish();
         Ok(sessions)
     })
 }
 
+fn has_unicode(template: &Template) -> bool {
+    let values = template.slots().flat_map(|slot| &slot.values);
+    (values.flat_map(Value::leaves)).any(|it| matches!(it, Value::Text(text) if !text.is_ascii()))
+}
+
 fn describe(sessions: &Sessions, draft: &mut Draft) {
     if 2 * sessions.executions < sessions.shapes.coverage.entries {
         let why = "# The log shows these statements as text; \"prepared\" is the other way.";
         draft.settings.push(format!("driver = \"text\" {why}"));
-    }
-    let usual = Store::Mysql.default_version();
-    if let Some(version) = sessions
-        .version
-        .as_ref()
-        .filter(|it| !it.starts_with(usual))
-    {
-        draft.notes.push(format!(
-            "The log is from version {version}, and a suite runs on MySQL {usual} unless a [mysql] \
-             table names another server."
-        ));
     }
     if let Some(seconds) = sessions.threshold() {
         draft.notes.push(format!(
@@ -146,7 +152,8 @@ fn fit(
     let undeclared = fill::undeclared(templates, tables);
     tables.parents.extend(&undeclared);
     let tables = &*tables;
-    (templates.iter_mut()).for_each(|template| repeat::make_repeatable(template, tables));
+    let filters = &Filters::of(templates, tables);
+    (templates.iter_mut()).for_each(|it| repeat::make_repeatable(it, tables, filters));
 
     let mut fill = Fill::new(templates, tables, options.rows);
     fill.suit(templates, tables, &Vec::from_iter(undeclared.into_keys()));
@@ -171,7 +178,11 @@ fn fit(
 
     let admin = Admin::connect(trial.server()?.endpoint())?;
     let mut mapping = Mapping {
-        rows: Rows { admin, tables },
+        rows: Rows {
+            admin,
+            tables,
+            filters,
+        },
         tables,
         fill: &fill,
         is_replaced: options.anonymize,
@@ -184,9 +195,9 @@ fn fit(
 fn load(fill: &Fill, tables: &Tables, trial: &mut Trial, draft: &mut Draft) -> Result<()> {
     draft.settings.retain(|line| !line.starts_with("fill."));
     draft.settings.extend(fill.settings(tables));
-    if fill.tables.is_empty() {
+    if fill.tables.is_empty() && !draft.settings.iter().any(|it| it == UNICODE) {
         return Ok(());
     }
     let advice = "filling the empty tables (another --setup can give one its rows)";
-    trial.start(draft).map(drop).map_err(|it| it.during(advice))
+    trial.start(draft).map_err(|it| it.during(advice))
 }

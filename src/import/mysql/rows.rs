@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use mysql::Row;
 
+use super::filters::Filters;
 use super::literal::written;
 use super::tables::{ColumnId, Tables};
 use crate::base::error::Result;
@@ -17,7 +18,8 @@ const CHUNK: usize = 1000;
 const MOST_ROWS: usize = 20_000;
 
 pub(super) enum Order<'a> {
-    /// All over the table. Those come first that the most of these other columns have too.
+    /// All over the table. Those come first whose rows pass the traffic's filters, and then those
+    /// that the most of these other columns have too.
     Scattered(&'a [ColumnId]),
     Lowest,
     Highest,
@@ -26,6 +28,7 @@ pub(super) enum Order<'a> {
 pub(super) struct Rows<'a> {
     pub admin: Admin,
     pub tables: &'a Tables,
+    pub filters: &'a Filters,
 }
 
 impl Rows<'_> {
@@ -40,12 +43,20 @@ impl Rows<'_> {
                     let (column, table) = self.names(*other);
                     format!(" + (v IN (SELECT {column} FROM {table} WHERE {column} IS NOT NULL))")
                 });
-                format!("(v IS NULL){} DESC, CRC32(v), v", String::from_iter(is_in))
+                format!(
+                    "passed DESC, (v IS NULL){} DESC, CRC32(v), v",
+                    String::from_iter(is_in)
+                )
             }
         };
+        let passes = self
+            .filters
+            .on(id.0)
+            .map(|(other, value)| format!(" + ({} <=> {})", self.names(*other).0, written(value)));
+        let passed = String::from_iter(passes);
         let rows = self.admin.rows::<Row>(format!(
-            "SELECT v FROM (SELECT DISTINCT {column} AS v FROM {table} WHERE {column} IS NOT NULL) \
-             AS found ORDER BY {order} LIMIT {count}"
+            "SELECT v FROM (SELECT {column} AS v, MAX(0{passed}) AS passed FROM {table} \
+             WHERE {column} IS NOT NULL GROUP BY {column}) AS found ORDER BY {order} LIMIT {count}"
         ))?;
         Ok(rows
             .into_iter()

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::kind::{DDL, Kind, SESSION, SYSTEM, SYSTEM_DATABASES, kind};
-use super::log::{Ending, Entry, Event};
+use super::kind::{DDL, Kind, SYSTEM, SYSTEM_DATABASES, kind};
+use super::log::{Ending, Entry};
 use super::statement::{Statement, code};
-use crate::import::coverage::{CUT_OFF, TOO_LONG, UNFINISHED};
+use crate::import::coverage::{CUT_OFF, SESSION, TOO_LONG, UNFINISHED};
 use crate::import::lines::LONGEST;
 use crate::import::shapes::{Framing, Logged, Shapes};
 use crate::import::transaction::Transaction;
@@ -40,8 +40,12 @@ impl Session {
 
     /// `closing` is the number of entries that end it.
     fn end(&mut self, framing: Framing, closing: u64, shapes: &mut Shapes) {
-        self.has_written = false;
-        (self.open.take().unwrap_or_default()).end(framing, closing, shapes);
+        let mut open = self.open.take().unwrap_or_default();
+        // With autocommit off, a driver wraps whatever one request happens to read in a transaction.
+        if !std::mem::take(&mut self.has_written) && open.began_by_itself() {
+            open.count_singly(shapes);
+        }
+        open.end(framing, closing, shapes);
     }
 
     /// For a transaction whose end is not in the log. Reads need none.
@@ -82,20 +86,19 @@ impl Session {
 
 pub(super) struct Sessions {
     pub shapes: Shapes,
-    /// The server's, if the log says it.
-    pub version: Option<String>,
     /// How many statements were prepared.
     pub executions: u64,
     fastest: Option<f64>,
     sessions: HashMap<u64, Session>,
     open_bytes: usize,
+    scratch: Vec<u8>,
 }
 
 impl Sessions {
     pub fn new(shapes: Shapes) -> Self {
         Self {
             shapes,
-            version: None,
+            scratch: Vec::new(),
             executions: 0,
             fastest: None,
             sessions: HashMap::new(),
@@ -108,11 +111,7 @@ impl Sessions {
         self.fastest.filter(|fastest| *fastest >= SLOW)
     }
 
-    pub fn take(&mut self, event: Event) {
-        let entry = match event {
-            Event::Banner(version) => return self.version = Some(version.to_owned()),
-            Event::Entry(entry) => entry,
-        };
+    pub fn take(&mut self, entry: &Entry) {
         self.fastest = self
             .fastest
             .into_iter()
@@ -164,7 +163,7 @@ impl Sessions {
                     session.database = rest.split(' ').next().unwrap_or_default().to_owned();
                 }
             }
-            ("Init DB", None) => session.database = text().into_owned(),
+            ("Init DB", None) => session.database = text().trim_end().to_owned(),
             (_, Some(database)) => session.database.clone_from(database),
             _ => {}
         }
@@ -217,7 +216,7 @@ impl Sessions {
                 return Err(SYSTEM);
             }
             Kind::Read | Kind::Write => {
-                let key = Statement::parse(tokens).key(&session.database);
+                let key = Statement::parse(tokens).key(&session.database, &mut self.scratch);
                 if entry.ending == Ending::Doubtful && !shapes.has(key) {
                     return Err(CUT_OFF);
                 }

@@ -52,6 +52,12 @@ pub(super) struct Statement<'a>(Vec<Spaced<'a>>);
 impl<'a> Statement<'a> {
     pub fn parse(tokens: &[Token<'a>]) -> Self {
         let flat = items(tokens);
+        if !tokens
+            .iter()
+            .any(|it| it.is_any(&["IN", "VALUES", "VALUE"]))
+        {
+            return Self(flat);
+        }
         let (mut items, mut rest) = (Vec::with_capacity(flat.len().min(256)), &flat[..]);
         while let [first, after @ ..] = rest {
             items.push(first.clone());
@@ -75,8 +81,9 @@ impl<'a> Statement<'a> {
     }
 
     /// The same for statements that differ only in values, space, case and the quoting of names.
-    pub fn key(&self, database: &str) -> u64 {
-        let mut text = Vec::with_capacity(512);
+    /// `text` is room to work in.
+    pub fn key(&self, database: &str, text: &mut Vec<u8>) -> u64 {
+        text.clear();
         for (_, item) in &self.0 {
             match item {
                 Item::Code(token) if token.string().is_some() => text.extend(token.text),
@@ -272,7 +279,7 @@ mod tests {
 
     #[test]
     fn spelling_and_the_number_of_rows_do_not_change_the_shape() {
-        let key = |sql| parse(sql).key("");
+        let key = |sql| parse(sql).key("", &mut Vec::new());
         let one = key("INSERT INTO t (a) VALUES (1)");
         assert_eq!(one, key("insert into `t`(`a`)values('x'), (NULL),(-3)"));
         assert_ne!(one, key("INSERT INTO t (b) VALUES (1)"));

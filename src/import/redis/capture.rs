@@ -8,7 +8,7 @@ use super::catalog::Catalog;
 use super::layout::Layout;
 use super::monitor::{self, Entry};
 use super::patterns::Patterns;
-use crate::import::coverage::{CUT_OFF, TOO_LONG, UNFINISHED};
+use crate::import::coverage::{CUT_OFF, IDLE, TOO_LONG, UNFINISHED};
 use crate::import::lines::{LONGEST, Line};
 use crate::import::shapes::{Framing, Logged, Shapes, hash};
 use crate::import::transaction::Transaction;
@@ -54,7 +54,7 @@ impl Capture {
     }
 
     pub fn line(&mut self, line: Line) {
-        if matches!(line.text, b"" | b"OK" | b"+OK") {
+        if matches!(line.text.trim_ascii(), b"" | b"OK" | b"+OK") {
             return;
         }
         let entry = Entry::parse(line.text);
@@ -122,17 +122,13 @@ impl Capture {
                 return Ok(());
             }
             Some(open) => {
-                let reason = if begins {
-                    UNFINISHED
-                } else {
-                    Transaction::EMPTY
-                };
+                let reason = if begins { UNFINISHED } else { IDLE };
                 self.shapes.coverage.leave_out(reason, open.entries());
             }
             None => {}
         }
         if !begins {
-            return Err(Transaction::EMPTY);
+            return Err(IDLE);
         }
         let open = Transaction::begun_by(1);
         self.open_bytes += open.size();

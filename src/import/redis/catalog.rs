@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use redis::{Connection, Value};
 
 use crate::base::error::Result;
+use crate::import::coverage::CONNECTION;
 use crate::stores::redis::redis_error;
 
 pub(super) const BLOCKING: &str = "blocking commands";
@@ -118,7 +119,7 @@ impl Command {
             _ if is_in("@pubsub") || command.is("pubsub") => Some("pub/sub commands"),
             _ if is_in("@blocking") => Some(BLOCKING),
             _ if is_in("@connection") || is_in("@transaction") || command.is("client") => {
-                Some("commands about the connection, such as PING, SELECT and WATCH")
+                Some(CONNECTION)
             }
             _ if is_in("@admin") || is_in("@dangerous") || !has_keys => Some(ADMINISTRATIVE),
             _ => None,

@@ -14,7 +14,7 @@ use crate::import::value::Value;
 const ELEMENTS: usize = 20;
 const STRING_BYTES: usize = 100;
 
-/// The elements that the popped lists of one pattern share, and those of sets and sorted sets.
+/// The elements that the popped lists of one pattern share, and those of other collections.
 const LIST_SUPPLY: usize = 200_000;
 const SET_SUPPLY: usize = 20_000;
 
@@ -136,7 +136,7 @@ impl<'a> Family<'a> {
         let command = call.command;
         self.key_type = self.key_type.or(command.key_type);
         self.is_counter |= command.is(COUNTING);
-        self.is_popped |= command.is(POPPING);
+        self.is_popped |= command.is(POPPING) || command.is("xreadgroup");
         let (first, last) = (
             leaves(arguments.first(), sample),
             leaves(arguments.last(), sample),
@@ -242,7 +242,7 @@ impl<'a> Key<'a> {
             }
             KeyType::Stream => {
                 let group = |it: &&[u8]| format!("XGROUP CREATE {name} {} 0", quoted(it));
-                let entries = format!("{ELEMENTS} XADD {name} * field value");
+                let entries = format!("{} XADD {name} * field value", size(SET_SUPPLY));
                 [vec![entries], family.groups.iter().map(group).collect()].concat()
             }
         }

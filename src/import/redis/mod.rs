@@ -40,7 +40,8 @@ pub(super) fn is_log_line(line: &[u8]) -> bool {
 /// It leaves the trial with a server that has the draft's keys.
 pub(super) fn draft(logs: Vec<Log>, options: &Options, trial: &mut Trial) -> Result<Draft> {
     let mut draft = Draft::new(Store::Redis);
-    let (endpoint, values) = (trial.start(&draft)?.endpoint().clone(), options.values);
+    trial.start(&draft)?;
+    let (endpoint, values) = (trial.server()?.endpoint().clone(), options.values);
     let mut capture = cancel::abandonable(move || {
         let mut connection = endpoint.redis()?;
         let catalog = Catalog::ask(&mut connection)?;

@@ -11,7 +11,7 @@ const MOST_FIRST_WORDS: usize = 200;
 
 /// The most places that are remembered, the longest word, and the most parts in a pattern.
 const MOST_PLACES: usize = 5_000;
-const LONGEST_WORD: usize = 32;
+const LONGEST_WORD: usize = 48;
 const MOST_PARTS: usize = 12;
 
 const SEPARATORS: &[u8] = b":/|{}#=";
@@ -50,6 +50,9 @@ impl Patterns {
         for (part, separator) in parts(key).take(MOST_PARTS) {
             if part.is_empty() || self.is_word(&pattern, part) {
                 pattern.extend_from_slice(part);
+            } else if let Some(stem) = stem(part).filter(|it| self.is_word(&pattern, it)) {
+                pattern.extend_from_slice(stem);
+                pattern.push(b'*');
             } else {
                 // However many parts an id has, it is one star.
                 pattern.truncate(last_star(&pattern).unwrap_or(pattern.len()));
@@ -92,6 +95,17 @@ impl Patterns {
     }
 }
 
+/// The words that a part begins with, such as `cache_page.` in `cache_page.17`.
+fn stem(part: &[u8]) -> Option<&[u8]> {
+    let is_end = |byte: &u8| WEAK_SEPARATORS.contains(byte);
+    let data = part
+        .iter()
+        .position(|it| !it.is_ascii_lowercase() && !is_end(it))?;
+    let stem = &part[..=part[..data].iter().rposition(is_end)?];
+    let is_hex = stem.iter().all(|it| it.is_ascii_hexdigit() || is_end(it));
+    (stem.len() > 4 && !is_hex).then_some(stem)
+}
+
 /// The place of a star that only separators follow.
 fn last_star(pattern: &[u8]) -> Option<usize> {
     let is_separator = |byte| SEPARATORS.contains(byte) || WEAK_SEPARATORS.contains(byte);
@@ -115,6 +129,8 @@ mod tests {
             ("reset_token:abcdef", "reset_token:*"),
             ("blob:\u{1}:a", "blob:*"),
             ("page:a1/b2==", "page:*"),
+            (":1:cache_page.GET.7f", ":*:cache_page.*"),
+            ("job:deadbeef-7c41", "job:*"),
             ("name:ada", "name:ada"),
         ] {
             assert_eq!(patterns.of(key.as_bytes()), wanted);

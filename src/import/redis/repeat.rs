@@ -51,7 +51,11 @@ pub(super) fn make_repeatable(templates: &mut [Template]) {
                     call.words.iter_mut().for_each(set_apart);
                     operation.note(format!("Its keys end in {REMOVED}, so reads keep theirs."));
                 }
-            } else if call.command.is(POPPING) {
+            } else if call.command.is("setnx") || (call.command.is("set") && call.has("NX")) {
+                operation.note("It misses while its key exists, as a lock that is held does.");
+            } else if call.command.is("xack") {
+                operation.note("It misses, since the logged ids are not those of new entries.");
+            } else if call.command.is(POPPING) || call.command.is("xreadgroup") {
                 operation
                     .note("It misses once it has drained what the set-up and the pushes made.");
             }

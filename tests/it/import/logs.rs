@@ -56,7 +56,8 @@ fn a_log_that_is_cut_off_anywhere_loses_only_that_entry() {
 fn a_log_gives_the_same_suite_however_it_was_saved_or_handed_over() {
     let sandbox = Sandbox::new();
     let entries = [1, 2, 3].map(|n| slow(&format!("SELECT a\nFROM t WHERE b = 'é${{key}}{n}'")));
-    let log = entries.concat();
+    let banner = "mysqld, Version: 8.4.2 (Source). started with:\nTcp port: 3306\n";
+    let log = banner.to_owned() + &entries.concat();
     let utf16: Vec<u8> = format!("\u{feff}{log}")
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
@@ -67,6 +68,7 @@ fn a_log_gives_the_same_suite_however_it_was_saved_or_handed_over() {
         format!("\u{feff}{}", log.replace('\n', "\r\n").trim_end()),
     );
     sandbox.write("utf16", utf16);
+    sandbox.write("spaced", log.replace('\n', "  \n"));
     sandbox.write("first", &entries[0]);
     sandbox.write("empty", "");
     sandbox.write("rest", entries[1..].concat());
@@ -80,7 +82,7 @@ fn a_log_gives_the_same_suite_however_it_was_saved_or_handed_over() {
     sandbox
         .run(&["list", "--suite", "out/twinbench.toml"])
         .exits(0);
-    for logs in ["windows", "utf16", "first empty rest"] {
+    for logs in ["windows", "utf16", "spaced", "first empty rest"] {
         assert_eq!(
             import(&sandbox, &format!("{logs} --force"), "out").files,
             plain.files,
@@ -124,6 +126,42 @@ fn transactions_are_found_also_where_the_log_lacks_their_beginning_or_their_end(
     assert_eq!(imported.weights(), wanted.into());
     assert_eq!(imported.left_out("does not end in the log"), 3);
     assert_eq!(imported.left_out("over 100 steps"), 2);
+}
+
+#[test]
+fn the_steps_of_rare_transactions_count_singly() {
+    let order = |items: usize| {
+        let mut steps = vec!["BEGIN", "INSERT INTO orders (a) VALUES (1)"];
+        steps.extend(["INSERT INTO items (b) VALUES (2)"].repeat(items));
+        steps.into_iter().chain(["COMMIT"])
+    };
+    let sizes = [1; 30].into_iter().chain(2..=10);
+    let log = general(sizes.flat_map(order).map(|it| (1, it)));
+    let imported = import_text(log, "--shapes 3");
+    let wanted = [
+        ("tx_insert_orders_insert_items", 30),
+        ("insert_items", 44),
+        ("tx_insert_orders_insert_items_x10", 1),
+    ];
+    assert_eq!(imported.weights(), wanted.into());
+    assert_eq!(imported.left_out("rarer transactions"), 16);
+    assert_eq!(imported.left_out("1 rarer shape"), 8);
+    assert!(imported.ran.stdout.contains("transactions, that is 95.7%"));
+}
+
+#[test]
+fn the_suite_names_the_series_of_the_server_that_wrote_the_log() {
+    for (version, named, is_warned) in [
+        ("8.0.36-28", Some("8.0"), false),
+        ("9.1.0", Some("9"), false),
+        ("8.4.2", None, false),
+        ("10.11.6-MariaDB", None, true),
+    ] {
+        let banner = format!("/usr/sbin/mysqld, Version: {version} (Source). started with:\n");
+        let imported = import_text(banner + &slow("SELECT a FROM t"), "");
+        assert_eq!(imported.suite["mysql"]["version"].as_str(), named);
+        assert_eq!(imported.ran.stderr.contains(version), is_warned);
+    }
 }
 
 #[test]

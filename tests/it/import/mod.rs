@@ -2,6 +2,7 @@
 
 mod logs;
 mod mysql;
+mod orm;
 mod redis;
 mod shop;
 

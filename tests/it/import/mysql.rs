@@ -102,11 +102,6 @@ fn mysql_logs_and_migrations_give_a_suite_whose_reads_hit_and_whose_writes_repea
         ", GLOBAL log_slow_extra = ON",
     );
     shop::write_migrations(&sandbox);
-    succeed(
-        sandbox
-            .command("cp")
-            .args(["-r", ".", "/var/tmp/w/scratch-import/shop"]),
-    ); // TEMP
     let logged = check_shapes(&sandbox);
 
     let imported = import(

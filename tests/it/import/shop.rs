@@ -17,7 +17,7 @@ CREATE TABLE customers (
     password_hash VARCHAR(60) NOT NULL, deleted_at DATETIME NULL);
 CREATE TABLE products (
     id INT PRIMARY KEY, title VARCHAR(40) NOT NULL, kind VARCHAR(10) NOT NULL,
-    stock INT UNSIGNED NOT NULL, library INT NOT NULL DEFAULT 0, KEY (title));
+    stock INT UNSIGNED NOT NULL, `library` INT NOT NULL DEFAULT 0, KEY (title));
 CREATE TABLE orders (
     id BIGINT PRIMARY KEY AUTO_INCREMENT, customer_id BIGINT NOT NULL,
     status ENUM('placed', 'shipped') NOT NULL, placed_at DATETIME NOT NULL, KEY (placed_at),
@@ -42,7 +42,7 @@ pub fn write_migrations(sandbox: &Sandbox) {
     sandbox.write("db/migrations/V2__blog.sql", BLOG);
 }
 
-fn connect(url: &str, database: &str) -> Conn {
+pub fn connect(url: &str, database: &str) -> Conn {
     let options = OptsBuilder::from_opts(Opts::from_url(url).unwrap());
     Conn::new(options.prefer_socket(false).db_name(Some(database))).unwrap()
 }
@@ -50,7 +50,6 @@ fn connect(url: &str, database: &str) -> Conn {
 /// Has the server at `url` write `slow.log` and `general.log` of the traffic into the sandbox.
 pub fn record(url: &str, sandbox: &Sandbox, more_settings: &str) {
     let mut admin = connect(url, "sbtest");
-    let folder = sandbox.path().display();
     let customers = (0..40).map(|n| format!("({}, 'c{n}@shop.test', '', NULL)", HOT_CUSTOMER + n));
     for sql in [
         format!("CREATE DATABASE shop; USE shop; {TABLES} {BLOG} CREATE TABLE legacy (id INT)"),
@@ -59,15 +58,10 @@ pub fn record(url: &str, sandbox: &Sandbox, more_settings: &str) {
             Vec::from_iter(customers).join(",")
         ),
         "ALTER TABLE orders AUTO_INCREMENT = 900000".to_owned(),
-        format!(
-            "SET GLOBAL slow_query_log_file = '{folder}/slow.log', long_query_time = 0, \
-             GLOBAL general_log_file = '{folder}/general.log' {more_settings}"
-        ),
-        "SET GLOBAL long_query_time = 0, GLOBAL innodb_flush_log_at_trx_commit = 0".to_owned(),
-        "SET GLOBAL slow_query_log = ON, GLOBAL general_log = ON".to_owned(),
     ] {
         admin.query_drop(sql).unwrap();
     }
+    start_logs(&mut admin, sandbox, more_settings);
     let [mut web, mut till, mut batch] = [(); 3].map(|()| connect(url, "shop"));
     let mut blog = connect(url, "blog");
     batch.query_drop("SET autocommit = 0").unwrap();
@@ -83,13 +77,29 @@ pub fn record(url: &str, sandbox: &Sandbox, more_settings: &str) {
     ] {
         web.query_drop(sql).unwrap();
     }
-    // A slow log gets an entry after the client has its reply.
-    for connection in [&mut web, &mut till, &mut batch, &mut blog] {
-        connection.ping().unwrap();
+    stop_logs(&mut admin, [&mut web, &mut till, &mut batch, &mut blog]);
+}
+
+/// For the connections that are made after this.
+pub fn start_logs(admin: &mut Conn, sandbox: &Sandbox, more_settings: &str) {
+    let folder = sandbox.path().display();
+    for sql in [
+        &format!(
+            "SET GLOBAL slow_query_log_file = '{folder}/slow.log', long_query_time = 0, \
+             GLOBAL general_log_file = '{folder}/general.log' {more_settings}"
+        ),
+        "SET GLOBAL long_query_time = 0, GLOBAL innodb_flush_log_at_trx_commit = 0",
+        "SET GLOBAL slow_query_log = ON, GLOBAL general_log = ON",
+    ] {
+        admin.query_drop(sql).unwrap();
     }
-    admin
-        .query_drop("SET GLOBAL slow_query_log = OFF, GLOBAL general_log = OFF")
-        .unwrap();
+}
+
+pub fn stop_logs<const N: usize>(admin: &mut Conn, clients: [&mut Conn; N]) {
+    // A slow log gets an entry after the client has its reply.
+    clients.into_iter().for_each(|it| it.ping().unwrap());
+    let stop = "SET GLOBAL slow_query_log = OFF, GLOBAL general_log = OFF";
+    admin.query_drop(stop).unwrap();
 }
 
 /// The connections take turns, also within transactions.

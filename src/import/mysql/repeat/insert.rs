@@ -191,7 +191,13 @@ impl Insert<'_> {
             .flatten()
             .flat_map(Value::leaves)
             .map(|it| it.bytes().len());
-        let pattern = new_value(&column.kind, lengths.max().unwrap_or(0));
+        let is_address = |it: &Value| it.bytes().contains(&b'@');
+        let pattern = match column.kind {
+            ColumnType::Text { length: 32.. } if logged.iter().flatten().any(is_address) => {
+                Some("CONCAT('new', #, '@example.com')".to_owned())
+            }
+            _ => new_value(&column.kind, lengths.max().unwrap_or(0)),
+        };
         let Some(pattern) = pattern.filter(|_| !logged.is_empty() && self.tables.root(id) == id)
         else {
             return false;

@@ -4,6 +4,7 @@ mod insert;
 
 use std::collections::BTreeSet;
 
+use super::filters::Filters;
 use super::step::{Slot, SqlStep};
 use super::tables::Tables;
 use super::template::Template;
@@ -13,7 +14,7 @@ use crate::import::shapes::Framing;
 use crate::stores::mysql::seed::quoted;
 use insert::Insert;
 
-pub(super) fn make_repeatable(template: &mut Template, tables: &Tables) {
+pub(super) fn make_repeatable(template: &mut Template, tables: &Tables, filters: &Filters) {
     for at in 0..template.steps.len() {
         let (before, rest) = template.steps.split_at_mut(at);
         let (step, later) = rest.split_first_mut().expect("it is in range");
@@ -31,7 +32,7 @@ pub(super) fn make_repeatable(template: &mut Template, tables: &Tables) {
             insert.make_repeatable();
         }
     }
-    undo_deletes(template, tables);
+    undo_deletes(template, tables, filters);
 }
 
 /// Two rows cannot both be given one logged value, and reads look for the one that a row has.
@@ -49,9 +50,9 @@ fn keep_unique_columns(step: &mut SqlStep, tables: &Tables, operation: &mut Oper
     }
 }
 
-/// A delete would find its rows once, and take them from the reads. It is rolled back, unless the
-/// same operation inserts into its table.
-fn undo_deletes(template: &mut Template, tables: &Tables) {
+/// A delete, hard or soft, would find its rows once, and take them from the reads. It is rolled
+/// back, unless the same operation inserts into its table.
+fn undo_deletes(template: &mut Template, tables: &Tables, filters: &Filters) {
     let Template {
         steps, operation, ..
     } = template;
@@ -64,14 +65,14 @@ fn undo_deletes(template: &mut Template, tables: &Tables) {
     for (at, step) in steps
         .iter_mut()
         .enumerate()
-        .filter(|(_, it)| it.verb == "delete")
+        .filter(|(_, it)| it.verb == "delete" || filters.are_failed_after(it))
     {
         let Some(table) = step.target() else {
             continue;
         };
         if !inserted.contains(&Some(table)) {
             lasting.push(at);
-            if tables.has_children(table) && !step.has("IGNORE") {
+            if step.verb == "delete" && tables.has_children(table) && !step.has("IGNORE") {
                 step.ignore_errors();
                 operation.note("Its DELETE has IGNORE, and misses a row that others refer to.");
             }
@@ -80,7 +81,7 @@ fn undo_deletes(template: &mut Template, tables: &Tables) {
     if lasting.is_empty() || template.framing == Framing::RolledBack {
         return;
     }
-    operation.note("What it deletes is rolled back, so that it and the reads keep finding rows.");
+    operation.note("It would take rows away from the reads, so that change is rolled back.");
     let writes = steps.iter().filter(|step| step.verb != "select").count();
     match lasting[..] {
         [only] if writes > 1 => template.undone = Some(only),
