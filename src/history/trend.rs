@@ -31,6 +31,7 @@ struct Track {
     identity: String,
     driver: String,
     store: Store,
+    is_capacity: bool,
     /// The kind of machine, provider and network path; or the pinned reference.
     setting: String,
 }
@@ -62,7 +63,7 @@ pub(crate) struct Trend {
 pub(crate) struct History {
     /// The newest first.
     pub runs: Vec<Run>,
-    /// Throughput in plain runs, by a case's latest id.
+    /// Throughput or capacity in plain runs, by a case's latest id.
     pub absolute: BTreeMap<String, Trend>,
     /// Time ratios in gates against a commit, by case id.
     pub reference: BTreeMap<String, Trend>,
@@ -84,7 +85,10 @@ impl History {
                 .as_ref()
                 .and_then(|name| record.servers.get(name));
             let (trends, value, setting) = match &record.gate {
-                None => (&mut self.absolute, case.throughput, place(&machine, server)),
+                None => {
+                    let value = case.capacity.or(case.throughput);
+                    (&mut self.absolute, value, place(&machine, server))
+                }
                 Some(gate) => match &gate.base_git {
                     Some(base) if gate.shard.is_none() => {
                         (&mut self.reference, case.time_ratio, base.commit.clone())
@@ -170,6 +174,7 @@ impl Track {
             identity,
             driver: case.driver.clone(),
             store: case.store,
+            is_capacity: case.capacity.is_some(),
             setting,
         }
     }
@@ -205,6 +210,11 @@ impl Trend {
 impl Line {
     pub fn store(&self) -> Store {
         self.track.store
+    }
+
+    /// Whether its points are capacities within a limit of latency.
+    pub fn is_capacity(&self) -> bool {
+        self.track.is_capacity
     }
 
     /// The kind of machine, provider and network path; or the pinned reference's hash.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::meter::Usage;
+use super::percentiles;
 use super::warming::Warmed;
 use crate::base::machine;
 use crate::base::units::Count;
@@ -12,7 +13,7 @@ use crate::load::{Latencies, Sample};
 use crate::model::record::{Case, Cores, Estimate, Percentiles, Point};
 
 /// The share of its time above which a thread is taken to be saturated.
-const BUSY: f64 = 0.9;
+pub(super) const BUSY: f64 = 0.9;
 
 /// The share of an offered rate below which it was not held.
 const HELD: f64 = 0.97;
@@ -23,6 +24,8 @@ pub(crate) struct Figures {
     pub(super) total: Sample,
     /// The parts that `total` is the sum of.
     pub(super) points: Vec<Point>,
+    /// The buckets of latency of each sample that came through `add`.
+    pub(super) buckets: Vec<Vec<(u64, u64)>>,
     /// For each time that the case was opened.
     pub(super) seeds: Vec<u64>,
     pub(super) cores: Vec<Cores>,
@@ -36,6 +39,12 @@ pub(crate) struct Figures {
 
 impl Figures {
     pub fn add(&mut self, sample: &Sample) {
+        self.add_turn(sample);
+        self.buckets.push(sample.tally.latencies.buckets());
+    }
+
+    /// For a part of a block, which is no observation of its own.
+    pub(super) fn add_turn(&mut self, sample: &Sample) {
         self.total.merge(sample);
         self.points.push(Point::of(sample));
     }
@@ -55,6 +64,13 @@ impl Figures {
         self.cores.extend_from_slice(&block.cores);
     }
 
+    /// The number of cores that the client's threads could have kept busy.
+    pub(super) fn client_cores(&self) -> usize {
+        let pinned = self.cores.iter().map(|it| it.clients.len());
+        let threads = self.total.threads.len().min(machine::core_count());
+        pinned.filter(|&count| count > 0).fold(threads, usize::min)
+    }
+
     /// Puts the figures and their warnings into `case`.
     pub fn fill(&self, case: &mut Case) {
         let (total, threads) = (&self.total, self.total.threads.len());
@@ -72,6 +88,8 @@ impl Figures {
         case.queries_per_second =
             (queries > 0).then(|| queries as f64 / total.elapsed.as_secs_f64());
         case.latency_ns = Some(Percentiles::of(&tally.latencies));
+        case.latency_intervals_ns =
+            percentiles::intervals(&tally.latencies, &self.buckets, case.depth);
         case.client_cpu_ns_per_op = Some(per_operation(total.client_cpu));
         case.server_cpu_ns_per_op = self.usage.cpu_ns_per_operation();
         case.work = self.usage.work();
@@ -88,14 +106,8 @@ impl Figures {
         case.seeds.clone_from(&self.seeds);
         case.cores.clone_from(&self.cores);
         case.histogram = coarsen(tally.latencies.buckets());
-        let pinned = self
-            .cores
-            .iter()
-            .map(|it| it.clients.len())
-            .filter(|&count| count > 0);
-        let usable = pinned.fold(threads.min(machine::core_count()), usize::min);
         let warnings = [
-            client_bound(total, case.server_cpu_ns_per_op, usable),
+            client_bound(total, case.server_cpu_ns_per_op, self.client_cores()),
             case.rate.and_then(|rate| rate_not_held(total, rate)),
             missed(total),
         ];
@@ -106,7 +118,6 @@ impl Figures {
     }
 }
 
-/// `usable` is the number of cores that the client's threads could have kept busy.
 fn client_bound(total: &Sample, server_ns: Option<f64>, usable: usize) -> Option<String> {
     let client = total.client_cpu.div_duration_f64(total.elapsed) / usable as f64;
     let server = server_ns.map(|nanos| nanos / 1e9 * total.throughput());

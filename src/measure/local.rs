@@ -6,9 +6,8 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use super::protocol::{Answer, Inspections, Listed, Offer, Prepared, Reading, Request, Turn};
-use super::side::Side;
-use super::{Figures, Measurement, listing};
-use crate::base::cancel;
+use super::side::{Load, Side};
+use super::{Figures, Measurement, caveats, listing, preparation};
 use crate::base::error::{Error, Result};
 use crate::load::Stop;
 use crate::model::record::{self, Provider};
@@ -33,6 +32,8 @@ pub(super) struct LocalSide {
     cases: HashMap<String, Case>,
     /// Each case's figures over its blocks, by its id and identity: a mix that loses a member starts anew.
     totals: HashMap<(String, String), Figures>,
+    /// What the gate leaves unanswered about a case.
+    caveats: HashMap<String, &'static str>,
     request: Option<Request>,
     is_paused: bool,
     /// The core that the server has to itself.
@@ -51,6 +52,9 @@ struct Open {
     measurement: Measurement,
     /// The member that the latest turn ran by itself.
     member: Option<usize>,
+    /// As it was opened.
+    cores: Vec<usize>,
+    shared: Option<usize>,
 }
 
 impl Side for LocalSide {
@@ -97,10 +101,12 @@ impl Side for LocalSide {
                 Ok(Answer::Done(()))
             }
         };
-        answer.map_err(|error| match &mut self.targets {
-            Some(targets) => targets.explain(error),
-            None => error,
-        })
+        answer.map_err(|error| self.explain(error))
+    }
+
+    fn probe(&mut self, load: Load) -> Result<Figures> {
+        let figures = self.unpaused(load.pause, |side| side.run_afresh(load));
+        figures.map_err(|error| self.explain(error))
     }
 }
 
@@ -119,19 +125,35 @@ impl LocalSide {
     }
 
     fn load(&mut self, name: Option<&str>, root: Option<&Path>) -> Result<Vec<Listed>> {
-        let load = |options| suite::load(name, suite::GATE, options).map(Suite::into_gated);
+        let load = |options| suite::load(name, suite::GATE, options);
         let with_variables = Options {
             sources: Options::from_env()?.sources,
             ..self.options.clone()
         };
-        let cases = load(&with_variables)?;
+        let suite = load(&with_variables)?;
+        self.caveats = caveats::of(&suite);
+        let cases = suite.into_gated();
         SeedCache::from_env()?;
         // A suite may be valid only with the variables, and then it declares nothing else.
-        let declared = load(&self.options).unwrap_or_default();
+        let declared = load(&self.options).map_or(Vec::new(), Suite::into_gated);
         let root = root.and_then(|root| root.canonicalize().ok());
-        let listed = listing::list(&cases, &declared, root.as_deref());
+        let mut listed = listing::list(&cases, &declared, root.as_deref());
+        listed
+            .iter_mut()
+            .for_each(|it| self.add_caveat(&mut it.case));
         self.cases = cases.into_iter().map(|c| (c.id.clone(), c)).collect();
         Ok(listed)
+    }
+
+    fn add_caveat(&self, case: &mut record::Case) {
+        (case.warnings).extend(self.caveats.get(&case.id).map(ToString::to_string));
+    }
+
+    fn explain(&mut self, error: Error) -> Error {
+        match &mut self.targets {
+            Some(targets) => targets.explain(error),
+            None => error,
+        }
     }
 
     fn case(&self, id: &str) -> Result<Case> {
@@ -164,7 +186,7 @@ impl LocalSide {
         let cached = seeding.as_mut().map_or(Ok(None), Seeding::restore)?;
         let (prepared, snapshots) = match cached {
             Some((snapshot, mut targets)) => {
-                let prepared = describe(&cases, &mut targets, BTreeMap::new())?;
+                let prepared = preparation::describe(&cases, &mut targets, BTreeMap::new())?;
                 let snapshots = Rc::new(vec![snapshot]);
                 self.spare = Some(Spare {
                     targets,
@@ -173,7 +195,7 @@ impl LocalSide {
                 });
                 (prepared, snapshots)
             }
-            None => seed(&cases, pool.start(&first.targets)?, seeding)?,
+            None => preparation::seed(&cases, pool.start(&first.targets)?, seeding)?,
         };
         for case in cases {
             self.snapshots.insert(case.id, Rc::clone(&snapshots));
@@ -208,16 +230,47 @@ impl LocalSide {
         if let Body::Mix(members) = &mut case.op.body {
             members.retain(|member| !without.contains(&member.name));
         }
+        self.connect(case, seed, cores, shared).map(drop)
+    }
+
+    fn connect(
+        &mut self,
+        case: Case,
+        seed: u64,
+        cores: Vec<usize>,
+        shared: Option<usize>,
+    ) -> Result<&mut Measurement> {
         let targets = self.targets.as_mut();
         let targets = targets.ok_or_else(|| Error::failed("no server is started"))?;
         targets.primary_mut().pin_to(shared.or(self.core));
-        let measurement = Measurement::open(&case, targets, &self.options.closures, seed, cores)?;
-        self.open = Some(Open {
+        let closures = &self.options.closures;
+        let open = self.open.insert(Open {
+            measurement: Measurement::open(&case, targets, closures, seed, cores.clone())?,
             case,
-            measurement,
             member: None,
+            cores,
+            shared,
         });
-        Ok(())
+        Ok(&mut open.measurement)
+    }
+
+    /// Opens the case anew, so that no probe inherits the data or the backlog of another.
+    fn run_afresh(&mut self, load: Load) -> Result<Figures> {
+        let mut open = self.open.take().ok_or_else(nothing_open)?;
+        let is_spoilt = stores::adapter(open.case.store()).spoils_server(&open.case)
+            && self.targets.as_ref().is_some_and(Targets::are_throwaway);
+        open.measurement.close(is_spoilt)?;
+        drop(open.measurement);
+        if is_spoilt {
+            self.start(&open.case.id, self.core)?;
+        }
+        open.case.rate = load.rate;
+        let measurement = self.connect(open.case, load.seed, open.cores, open.shared)?;
+        measurement.warm_up(Stop::after_time(load.warm_up))?;
+        let sample = measurement.sample(Stop::at_least(load.time))?;
+        measurement.figures.add_turn(&sample);
+        measurement.read_meter();
+        Ok(measurement.figures.clone())
     }
 
     fn set_paused(&mut self, paused: bool) -> Result<()> {
@@ -251,7 +304,7 @@ impl LocalSide {
             false => open.measurement.sample(stop)?,
         };
         if !warm_up && open.member.is_none() {
-            open.measurement.figures.add(&sample);
+            open.measurement.figures.add_turn(&sample);
         }
         Ok(Turn {
             operations: sample.tally.operations,
@@ -301,6 +354,7 @@ impl LocalSide {
             .or_default();
         figures.add_block(&measurement.figures);
         figures.fill(&mut result);
+        self.add_caveat(&mut result);
         Ok(result.into())
     }
 
@@ -317,62 +371,6 @@ impl Drop for LocalSide {
     fn drop(&mut self) {
         self.stop();
     }
-}
-
-/// Seeds fresh servers, stops them, and caches their data if that is worth it.
-fn seed(
-    cases: &[Case],
-    mut targets: Targets,
-    seeding: Option<Seeding>,
-) -> Result<(Prepared, Rc<Vec<Snapshot>>)> {
-    let mut failed = BTreeMap::new();
-    for case in cases {
-        if let Err(error) = stores::adapter(case.store()).seed(case, targets.primary_mut()) {
-            cancel::check()?;
-            failed.insert(case.id.clone(), targets.explain(error).to_string());
-        }
-    }
-    let seeding = seeding.filter(|_| failed.is_empty());
-    let bytes = seeding.as_ref().map_or(Ok(None), |it| it.weigh(&targets))?;
-    let prepared = describe(cases, &mut targets, failed)?;
-    let snapshots = targets.into_snapshots()?;
-    if let Some((seeding, bytes)) = seeding.zip(bytes) {
-        seeding.store(&snapshots[0], bytes)?;
-    }
-    Ok((prepared, Rc::new(snapshots)))
-}
-
-/// What the scheduler is told of servers that hold the data of `cases`, but for those that `failed`.
-fn describe(
-    cases: &[Case],
-    targets: &mut Targets,
-    failed: BTreeMap<String, String>,
-) -> Result<Prepared> {
-    if cases[0].setup.is_some() && failed.is_empty() {
-        targets.primary_mut().describe_again()?;
-    }
-    let is_deferred = |case: &&Case| {
-        (stores::writes(case) && targets.primary().defers_writes())
-            || stores::adapter(case.store()).spoils_server(case)
-            || case.cache.is_some_and(|it| it.ages())
-    };
-    Ok(Prepared {
-        server: targets.primary().info().clone(),
-        deferred: Vec::from_iter(cases.iter().filter(is_deferred).map(|it| it.id.clone())),
-        failed,
-        meters: true,
-        pause_ns: pause_time(targets).map(|time| time.as_nanos() as u64),
-    })
-}
-
-/// The least of three tries at pausing the servers and letting them go on.
-fn pause_time(targets: &mut Targets) -> Option<Duration> {
-    let once = |_| {
-        let start = Instant::now();
-        let (paused, resumed) = (targets.set_paused(true), targets.set_paused(false));
-        paused.and(resumed).ok().map(|()| start.elapsed())
-    };
-    (0..3).map(once).min()?
 }
 
 fn nothing_open() -> Error {

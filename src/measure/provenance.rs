@@ -26,6 +26,7 @@ impl Record {
             servers: BTreeMap::new(),
             cases: Vec::new(),
             comparisons: Vec::new(),
+            sweeps: Vec::new(),
             caches: Vec::new(),
             gate: None,
         }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::cache;
+use super::sizing::Sizing;
 use crate::model::record::{Provider, Record};
 use crate::suite::{Ask, Question, Suite};
 
@@ -10,6 +11,7 @@ use crate::suite::{Ask, Question, Suite};
 pub(crate) fn planned_time(suite: &Suite, question: &Question) -> Duration {
     match &question.ask {
         Ask::Cache(plan) => cache::planned_time(suite, question, plan),
+        _ => sizing(suite, question).planned_time(),
     }
 }
 
@@ -22,5 +24,20 @@ pub(crate) fn answer(
 ) {
     match &question.ask {
         Ask::Cache(plan) => cache::answer(suite, question, plan, provider, record),
+        _ => sizing(suite, question).answer(provider, record),
+    }
+}
+
+fn sizing<'a>(suite: &'a Suite, question: &'a Question) -> Sizing<'a> {
+    let (limits, values) = match &question.ask {
+        Ask::Capacity(limits) => (&limits[..], &[][..]),
+        Ask::Sweep { values, limits } => (&limits[..], &values[..]),
+        Ask::Cache(_) => Default::default(),
+    };
+    Sizing {
+        suite,
+        question,
+        limits,
+        values,
     }
 }

@@ -17,7 +17,7 @@ use crate::base::machine::cores;
 use crate::base::text::plain;
 use crate::model::record::Provider;
 
-/// What a gate or a comparison decides for itself.
+/// What a gate, a comparison or a question decides for itself.
 pub(super) trait Policy {
     /// Called before the trials are asked about the next block.
     fn between_blocks(&mut self) {}
@@ -26,6 +26,17 @@ pub(super) trait Policy {
 
     /// The times for a trial that is one of `sharing` on its servers.
     fn pace(&self, trial: &Trial, sharing: usize) -> Pace;
+
+    /// Adds a block to a trial whose case is open on all sides, and closes the case.
+    fn block(
+        &mut self,
+        sides: &mut Sides,
+        trial: &mut Trial,
+        pace: Pace,
+        seed: u64,
+    ) -> Result<(), Fault> {
+        block::run(sides, trial, pace, seed)
+    }
 
     /// A line of progress, before a block in which these trials run.
     fn progress(&self, open: &[&mut Trial]) -> String;
@@ -129,7 +140,7 @@ fn on_fresh_servers(
             if !are_started {
                 pace.warm_up += pace.lead_in.mul_f64(sides.rng.random());
             }
-            block::run(sides, trial, pace, seed)
+            policy.block(sides, trial, pace, seed)
         };
         let result = measure();
         // After a failure the servers may be dead or dirty, so the next case gets new ones.

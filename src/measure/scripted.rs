@@ -4,8 +4,9 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
+use super::figures::Figures;
 use super::protocol::{Answer, Listed, Prepared, Reading, Request, Turn};
-use super::side::Side;
+use super::side::{Load, Side};
 use crate::base::error::{Error, Result};
 use crate::model::{Body, Case, DriverKind, MetricKind, Op, ServerSpec, Store, record};
 
@@ -18,6 +19,11 @@ pub(super) trait Script {
 
     /// The operations that `case` does in a turn of `time`, and the time that they really take.
     fn turn(&mut self, case: &str, time: Duration) -> (f64, Duration);
+
+    /// What a probe finds.
+    fn probe(&mut self, _load: Load) -> Figures {
+        Figures::default()
+    }
 
     /// What the turns since the last reading cost. Without it the side offers time alone.
     fn reading(&mut self, _case: &str) -> Option<Reading> {
@@ -92,6 +98,11 @@ pub(super) fn listed(name: &str) -> Listed {
 impl<S: Script> Side for ScriptedSide<S> {
     fn send(&mut self, request: Request) {
         self.request = Some(request);
+    }
+
+    fn probe(&mut self, load: Load) -> Result<Figures> {
+        self.clock.set(self.clock.get() + load.warm_up + load.time);
+        Ok(self.script.probe(load))
     }
 
     fn receive(&mut self) -> Result<Answer> {

@@ -1,6 +1,9 @@
 //! A side is anything that can open a case, run it for a time and say what it did: this process,
 //! a worker process, or a scripted fake.
 
+use std::time::Duration;
+
+use super::figures::Figures;
 use super::protocol::{Answer, Request};
 use super::turns;
 use crate::base::cancel;
@@ -14,6 +17,11 @@ pub(super) trait Side {
     /// The answer to the request that was sent last.
     fn receive(&mut self) -> Result<Answer>;
 
+    /// Runs the open case at another rate. Only a side in this process can.
+    fn probe(&mut self, _load: Load) -> Result<Figures> {
+        Err(Error::failed("this side cannot change its rate"))
+    }
+
     /// Fails if no more can be asked of it: after a signal, or if its worker is lost.
     fn check(&self) -> Result<()> {
         cancel::check()
@@ -21,6 +29,18 @@ pub(super) trait Side {
 
     /// Begins to end, so that all sides clean up at the same time.
     fn dismiss(&mut self) {}
+}
+
+/// What a probe offers.
+#[derive(Clone, Copy)]
+pub(super) struct Load {
+    /// Without one, each client sends as soon as it is answered.
+    pub rate: Option<u64>,
+    pub seed: u64,
+    pub warm_up: Duration,
+    pub time: Duration,
+    /// Whether the server is paused afterwards.
+    pub pause: bool,
 }
 
 /// An error, and the side that it came from.
@@ -33,15 +53,16 @@ pub(super) struct Fault {
 pub(super) struct Sides {
     pub sides: Vec<Box<dyn Side>>,
     /// What messages call each.
-    pub names: Vec<&'static str>,
+    pub names: Vec<String>,
     pub rng: Rng,
     /// Whether progress goes unsaid.
     pub is_quiet: bool,
 }
 
 impl Sides {
-    pub fn new(sides: impl IntoIterator<Item = (&'static str, Box<dyn Side>)>) -> Self {
-        let (names, sides) = sides.into_iter().unzip();
+    pub fn new(sides: impl IntoIterator<Item = (impl Into<String>, Box<dyn Side>)>) -> Self {
+        let named = sides.into_iter().map(|(name, side)| (name.into(), side));
+        let (names, sides) = named.unzip();
         Self {
             sides,
             names,
@@ -88,7 +109,7 @@ impl Sides {
 
     /// The error, with its side's name in front.
     pub fn blame(&self, fault: Fault) -> Error {
-        fault.error.during(self.names[fault.side])
+        fault.error.during(&self.names[fault.side])
     }
 
     /// Fails if the sides cannot go on. Any other error is only its case's.

@@ -35,7 +35,7 @@ pub(super) fn interval(log_ratios: &[f64], tail: f64) -> Option<Estimate> {
 }
 
 /// Finding one takes long, and the same few are asked for again and again.
-fn students_t(observations: usize, tail: f64) -> Option<f64> {
+pub(super) fn students_t(observations: usize, tail: f64) -> Option<f64> {
     thread_local!(static KNOWN: RefCell<BTreeMap<(usize, u64), f64>> = RefCell::default());
     let t = StudentsT::new(0.0, 1.0, observations as f64 - 1.0).ok()?;
     let key = (observations, tail.to_bits());

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::protocol::{Reading, Turn};
 use super::side::Fault;
-use crate::model::{Inspection, record};
+use crate::model::{Case, Inspection, record};
 
 /// What one side did in one block.
 #[derive(Clone, Default)]
@@ -75,6 +75,12 @@ impl Trial {
             inspections: None,
             fault: None,
         }
+    }
+
+    /// With a side for each of `cases`.
+    pub fn of(cases: &[Case]) -> Self {
+        let figures = cases.iter().map(record::Case::describe).collect();
+        Self::new(figures, Vec::new())
     }
 
     pub fn id(&self, side: usize) -> String {

@@ -1,8 +1,10 @@
 //! A record as CSV: a row for each case, with unrounded figures in base units.
 
 use super::escape::cell;
-use super::summary;
-use crate::model::record::{Case, CaseStatus, Comparison, LatencyKind, Metric, Record};
+use super::{summary, sweep};
+use crate::model::record::{
+    Case, CaseStatus, Comparison, LatencyKind, Metric, Record, SearchOutcome, Sweep, SweptValue,
+};
 
 pub(crate) fn csv(record: &Record) -> String {
     let mut bytes = Vec::new();
@@ -16,12 +18,16 @@ fn write(record: &Record, bytes: &mut Vec<u8>) -> ::csv::Result<()> {
         .comparisons
         .iter()
         .flat_map(|c| [(c.sides()[0], Some(c)), (c.sides()[1], Some(c))]);
+    let asked = record
+        .all_cases()
+        .skip(record.cases.len() + 2 * record.comparisons.len());
     let mut writer = ::csv::Writer::from_writer(bytes);
     let mut header: Vec<_> = COLUMNS.iter().map(|it| it.0.to_owned()).collect();
     header.extend(COUNTERS.map(str::to_owned));
     header.extend(judged().map(|(metric, (name, _))| format!("{metric}_{name}")));
+    header.extend(LATER.iter().map(|it| it.0.to_owned()));
     writer.write_record(header)?;
-    for (case, comparison) in alone.chain(compared) {
+    for (case, comparison) in alone.chain(compared).chain(asked.map(|case| (case, None))) {
         let row = Row {
             record,
             case,
@@ -35,6 +41,7 @@ fn write(record: &Record, bytes: &mut Vec<u8>) -> ::csv::Result<()> {
             fixed
                 .chain(work)
                 .chain(metrics)
+                .chain(LATER.iter().map(|(_, value)| value(&row)))
                 .map(Option::unwrap_or_default),
         )?;
     }
@@ -45,6 +52,15 @@ struct Row<'a> {
     record: &'a Record,
     case: &'a Case,
     comparison: Option<&'a Comparison>,
+}
+
+impl Row<'_> {
+    fn swept(&self) -> Option<(&Sweep, &SweptValue)> {
+        self.record.sweeps.iter().find_map(|sweep| {
+            let mut values = sweep.values.iter();
+            Some((sweep, values.find(|it| it.case.id == self.case.id)?))
+        })
+    }
 }
 
 fn text(value: &str) -> Option<String> {
@@ -66,7 +82,7 @@ fn json(items: &[impl serde::Serialize]) -> Option<String> {
 
 type Column = (&'static str, fn(&Row) -> Option<String>);
 
-/// Scripts may count columns, so a new one goes after all of these, [`COUNTERS`] and [`judged`].
+/// Scripts may count columns, so a new one goes at the end of [`LATER`].
 #[rustfmt::skip]
 const COLUMNS: &[Column] = &[
     ("id", |r| text(&r.case.id)),
@@ -133,6 +149,32 @@ const COLUMNS: &[Column] = &[
     ("statements", |r| json(&r.case.statements)),
     ("seeds", |r| json(&r.case.seeds)),
     ("cores", |r| json(&r.case.cores)),
+];
+
+/// These come after [`COUNTERS`] and [`judged`].
+#[rustfmt::skip]
+const LATER: &[Column] = &[
+    ("p50_ns_low", |r| number(r.case.latency_intervals_ns?.p50.low)),
+    ("p50_ns_high", |r| number(r.case.latency_intervals_ns?.p50.high)),
+    ("p95_ns_low", |r| number(r.case.latency_intervals_ns?.p95.low)),
+    ("p95_ns_high", |r| number(r.case.latency_intervals_ns?.p95.high)),
+    ("p99_ns_low", |r| number(r.case.latency_intervals_ns?.p99.low)),
+    ("p99_ns_high", |r| number(r.case.latency_intervals_ns?.p99.high)),
+    ("p999_ns_low", |r| number(r.case.latency_intervals_ns?.p999.low)),
+    ("p999_ns_high", |r| number(r.case.latency_intervals_ns?.p999.high)),
+    ("capacity", |r| number(r.case.capacity?.estimate)),
+    ("capacity_low", |r| number(r.case.capacity?.low)),
+    ("capacity_high", |r| number(r.case.capacity?.high)),
+    ("capacity_outcome", |r| text(match r.case.search.as_ref()?.outcome {
+        SearchOutcome::Found => "found",
+        SearchOutcome::ClientGaveOut => "client_gave_out",
+        SearchOutcome::NoRate => "no_rate",
+    })),
+    ("sweep", |r| text(&r.swept()?.0.id)),
+    ("rank", |r| text(sweep::standing(r.swept()?.1))),
+    ("over_best", |r| number(r.swept()?.1.ratio?.estimate)),
+    ("over_best_low", |r| number(r.swept()?.1.ratio?.low)),
+    ("over_best_high", |r| number(r.swept()?.1.ratio?.high)),
 ];
 
 /// Listed here and not taken from the stores, where one more would move the columns after it.

@@ -37,7 +37,7 @@ pub(crate) fn markdown(record: &Record) -> String {
                 .map(|(id, why)| ("Failed", format!("{id}: {why}"))),
         ),
     ];
-    for answer in questions::answers(record) {
+    for answer in questions::answers(record, &footnotes) {
         blocks.push(format!("### {}: {}\n", text(&answer.id), answer.question));
         blocks.push(format!("{}\n", text(&answer.sentence)));
         blocks.extend(answer.table.iter().map(table));

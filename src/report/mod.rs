@@ -3,6 +3,7 @@
 mod annotations;
 mod answer;
 mod cache;
+mod capacity;
 mod cost;
 mod csv;
 mod details;
@@ -12,6 +13,7 @@ mod html;
 mod markdown;
 mod questions;
 mod summary;
+mod sweep;
 mod table;
 mod terminal;
 mod words;

@@ -1,9 +1,12 @@
 //! The answers that a record holds, of every kind.
 
 use super::answer::Answer;
-use super::cache;
+use super::summary::Footnotes;
+use super::{cache, capacity, sweep};
 use crate::model::record::Record;
 
-pub(super) fn answers(record: &Record) -> Vec<Answer> {
-    cache::answers(record)
+pub(super) fn answers(record: &Record, footnotes: &Footnotes) -> Vec<Answer> {
+    let capacities = record.cases.iter().filter_map(capacity::answer);
+    let sweeps = record.sweeps.iter().map(|it| sweep::answer(it, footnotes));
+    (capacities.chain(sweeps).chain(cache::answers(record))).collect()
 }

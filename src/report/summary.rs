@@ -113,6 +113,7 @@ pub(super) fn headline(record: &Record) -> String {
         let counts = [
             (record.cases.len(), "case"),
             (record.comparisons.len(), "comparison"),
+            (record.sweeps.len(), "sweep"),
             (record.caches.len(), "cache"),
         ];
         for (count, noun) in counts.into_iter().filter(|it| it.0 > 0) {
@@ -278,6 +279,10 @@ pub(super) fn notes(record: &Record) -> Vec<&'static str> {
         (
             any(|case| case.latency_kind == LatencyKind::OpenLoop),
             "At a fixed rate, latency counts from when a request was due.",
+        ),
+        (
+            any(|case| case.capacity.is_some()),
+            "A case with a limit of latency has the figures of the highest rates that held.",
         ),
         (
             any(|case| case.driver == "text" && case.depth > 1),

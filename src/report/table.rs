@@ -62,13 +62,26 @@ impl TextTable {
                     .map_or(String::new(), |q| Count(q).to_string()),
                 words::nanos(case.latency_ns.map(|l| l.p50)),
                 words::nanos(case.latency_ns.map(|l| l.p99)),
+                words::nanos_interval(case.latency_intervals_ns.map(|l| l.p99)),
             ]
         };
-        let mut header = vec!["case", "ops/s", "95% interval", "queries/s", "p50", "p99"];
+        let mut header = vec![
+            "case",
+            "ops/s",
+            "95% interval",
+            "queries/s",
+            "p50",
+            "p99",
+            "p99's interval",
+        ];
         let mut rows: Vec<Vec<String>> = record.cases.iter().map(row).collect();
         if rows.iter().all(|row| row[3].is_empty()) {
             header.remove(3);
             rows.iter_mut().for_each(|row| drop(row.remove(3)));
+        }
+        if (record.cases.iter()).all(|case| case.latency_intervals_ns.is_none()) {
+            header.pop();
+            rows.iter_mut().for_each(|row| drop(row.pop()));
         }
         Self::new(header, 1, rows)
     }

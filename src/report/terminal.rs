@@ -54,7 +54,7 @@ pub(crate) fn terminal(record: &Record) -> String {
         }
     }
 
-    for answer in questions::answers(record) {
+    for answer in questions::answers(record, &footnotes) {
         let mut lines = wrap("", &format!("{}: {}", answer.id, answer.question));
         lines.extend((answer.table.iter()).flat_map(|it| lay_out(it, &widths([it]))));
         parts.extend([lines, wrap("  ", &answer.sentence)]);

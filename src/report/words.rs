@@ -57,6 +57,19 @@ pub(super) fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// `a, b and c`.
+pub(super) fn list(items: impl IntoIterator<Item = String>) -> String {
+    match &Vec::from_iter(items)[..] {
+        [] => String::new(),
+        [only] => only.clone(),
+        [most @ .., last] => format!("{} and {last}", most.join(", ")),
+    }
+}
+
+pub(super) fn nanos_interval(estimate: Option<Estimate>) -> String {
+    interval(estimate, |end| Nanos(end).to_string())
+}
+
 pub(super) fn is_accepted(case: &Case) -> bool {
     case.gate.as_ref().is_some_and(|gate| gate.accepted)
 }

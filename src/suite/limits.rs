@@ -41,6 +41,11 @@ pub(super) const RESAMPLES: RangeInclusive<u64> = 2..=10_000_000;
 /// An interval needs two observations.
 pub(super) const BLOCKS: RangeInclusive<u64> = 2..=1000;
 
+/// The values of one sweep, whose servers all run at once.
+pub(super) const SWEPT: usize = 16;
+pub(super) const LATENCY: RangeInclusive<Duration> =
+    Duration::from_micros(1)..=Duration::from_secs(60);
+
 pub(super) const MEMORY: u64 = 1 << 40;
 const IN_FLIGHT: u64 = 16 << 30;
 
@@ -71,18 +76,27 @@ pub(super) fn check(case: &Case, values: u32) -> Result<(), String> {
 /// Refuses a case whose throwaway server would need more memory than this machine has. It is for
 /// the cases that are about to run, so that a suite may have others for a larger machine.
 pub(crate) fn check_memory(case: &Case) -> Result<()> {
+    check_memory_of_copies(case, 1)
+}
+
+/// The same for `copies` servers with the data of `case`, which run at once.
+pub(super) fn check_memory_of_copies(case: &Case, copies: usize) -> Result<()> {
     let is_here = |spec: &ServerSpec| {
         stores::adapter(spec.store).profile().medium == "memory"
             && !matches!(spec.source, Source::Url(_))
     };
     let limit = case.cache.and_then(|it| it.maxmemory);
-    let need = case.data_bytes().min(limit.unwrap_or(u64::MAX));
+    let need = case
+        .data_bytes()
+        .min(limit.unwrap_or(u64::MAX))
+        .saturating_mul(copies as u64);
+    let servers = if copies > 1 { " × servers" } else { "" };
     static TOTAL: LazyLock<Option<u64>> = LazyLock::new(machine::total_memory);
     match *TOTAL {
         Some(memory) if case.targets.iter().any(is_here) && need > memory => {
             Err(Error::usage(format_args!(
-                "{} would need about {} of memory for keys × payload, and this machine has {}; use \
-             fewer `keys`, or give `memory` to shrink them",
+                "{} would need about {} of memory for keys × payload{servers}, and this machine \
+                 has {}; use fewer `keys`, or give `memory` to shrink them",
                 case.id,
                 Bytes(need),
                 Bytes(memory)

@@ -8,6 +8,7 @@ mod document;
 mod fill;
 mod group;
 mod judging;
+mod latency;
 mod limits;
 mod node;
 mod reader;
@@ -15,7 +16,9 @@ mod renames;
 mod script;
 mod selection;
 mod servers;
+mod settings;
 mod setup;
+mod sizing;
 #[cfg(test)]
 mod tests;
 mod trees;
@@ -24,6 +27,7 @@ mod values;
 
 pub(crate) use limits::check_memory;
 pub(crate) use selection::{Comparison, Suite, Timing};
+pub(crate) use settings::Swept;
 pub(crate) use setup::{from_paths as setup_script, migration_folders};
 pub(crate) use trees::Trees;
 
@@ -31,6 +35,7 @@ use std::path::Path;
 
 use crate::base::error::{Error, Result};
 use crate::base::text::advice;
+use crate::model::record::LatencyLimit;
 use crate::model::{Case, SetupScript, Source, Store};
 use crate::stores::Closure;
 use document::Document;
@@ -99,6 +104,13 @@ pub(crate) struct Question {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Ask {
+    /// The highest rate at which its one case keeps these.
+    Capacity(Vec<LatencyLimit>),
+    /// Which of its cases is best; by capacity if there are limits.
+    Sweep {
+        values: Vec<Swept>,
+        limits: Vec<LatencyLimit>,
+    },
     Cache(cache::Plan),
 }
 

@@ -1,12 +1,12 @@
 //! A whole suite file, from its top-level keys down.
 
-use std::time::Duration;
-
 use super::context::Reader;
 use super::document::Document;
 use super::group::{self, WORK_KEYS};
 use super::node::{Node, TomlTable};
-use super::{Options, Question, Suite, Timing, cache, catalog, compare, limits, renames, setup};
+use super::{
+    Options, Question, Suite, Timing, cache, catalog, compare, limits, renames, setup, sizing,
+};
 use crate::base::console;
 use crate::base::error::{Error, Result};
 use crate::base::text::{fold, same};
@@ -59,6 +59,7 @@ pub(super) fn read(document: &Document, options: &Options) -> Result<Suite> {
         closures: options.closures.clone(),
     };
     renames::read(&root, &mut suite)?;
+    sizing::read(&reader, &root, &mut suite)?;
     reader.leave_out_what_needs_settings(&mut suite);
     if suite.ids().next().is_none() {
         return Err(Error::usage(format_args!(
@@ -84,7 +85,7 @@ impl<'a> Reader<'a> {
             "operations",
             "formerly",
         ];
-        let keys = [&own, &WORK_KEYS[..]].concat();
+        let keys = [&own, &WORK_KEYS[..], &sizing::KEYS].concat();
         let table = node.table()?;
         let is_cache = catalog::is_cached(&table);
         let table = match is_cache {
@@ -169,15 +170,7 @@ impl<'a> Reader<'a> {
 }
 
 fn timing(node: Option<Node>) -> Result<Timing> {
-    let mut timing = Timing {
-        warm_up: Duration::from_secs(1),
-        time: Duration::from_secs(3),
-        samples: 10,
-        resamples: 10_000,
-        plots: true,
-        compare_blocks: 5,
-        compare_time: Duration::from_secs(1),
-    };
+    let mut timing = Timing::default();
     let Some(node) = node else { return Ok(timing) };
     let keys = [
         "warm_up",

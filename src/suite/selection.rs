@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use regex::Regex;
 
-use super::Question;
+use super::{Ask, Question, limits};
 use crate::base::error::{Error, Result};
 use crate::model::Case;
 use crate::stores::Closure;
@@ -30,11 +30,16 @@ impl Suite {
         self.cases.iter().chain(sides).chain(asked)
     }
 
-    /// What a gate measures: the cases, and those with a cache.
+    /// What a gate measures: the cases, and those of the questions but for a cache's database alone.
     pub fn into_gated(self) -> Vec<Case> {
-        let asked = self.questions.into_iter().flat_map(|it| it.cases);
-        let cached = asked.filter(|case| case.cache.is_some());
-        self.cases.into_iter().chain(cached).collect()
+        let gated = |Question { cases, ask, .. }| {
+            let is_cache = matches!(ask, Ask::Cache(_));
+            cases
+                .into_iter()
+                .filter(move |it| !is_cache || it.cache.is_some())
+        };
+        let asked = self.questions.into_iter().flat_map(gated);
+        self.cases.into_iter().chain(asked).collect()
     }
 
     /// The cases' ids, then the comparisons', then the questions'.
@@ -49,6 +54,11 @@ impl Suite {
     /// them is too large for this machine.
     pub fn select(&mut self, filter: Option<&Regex>) -> Result<()> {
         filter.map_or(Ok(()), |filter| self.filter(filter))?;
+        for question in &self.questions {
+            if let Ask::Sweep { values, .. } = &question.ask {
+                limits::check_memory_of_copies(&question.cases[0], values.len())?;
+            }
+        }
         self.all_cases().try_for_each(super::check_memory)
     }
 
@@ -84,6 +94,20 @@ pub(crate) struct Timing {
     pub compare_blocks: u32,
     /// The time that each side of a comparison gets in each block.
     pub compare_time: Duration,
+}
+
+impl Default for Timing {
+    fn default() -> Self {
+        Self {
+            warm_up: Duration::from_secs(1),
+            time: Duration::from_secs(3),
+            samples: 10,
+            resamples: 10_000,
+            plots: true,
+            compare_blocks: 5,
+            compare_time: Duration::from_secs(1),
+        }
+    }
 }
 
 /// A case for each store, whose ratio is wanted.

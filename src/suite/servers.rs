@@ -26,15 +26,8 @@ pub(super) fn read(store: Store, node: Option<Node>) -> Result<ServerSpec> {
     let Some(node) = node else { return Ok(spec) };
     let table = node.table()?;
     let table = table.only(&KEYS, &format!("in [{}]", store.name()))?;
-    let mut ways = WAYS.iter().filter_map(|way| Some((*way, table.get(way)?)));
-    if let Some((way, node)) = ways.next() {
-        if let Some((other, node)) = ways.next() {
-            return Err(node.error(format_args!(
-                "`{way}` and `{other}` are two ways to get one {} server; keep one",
-                store.title()
-            )));
-        }
-        spec.source = source(store, way, node)?;
+    if let Some((way, node)) = way(store, &table)? {
+        spec.source = sources(store, way, node)?.swap_remove(0).1;
     }
     spec.timeout = table
         .read("timeout", Node::duration)?
@@ -42,6 +35,35 @@ pub(super) fn read(store: Store, node: Option<Node>) -> Result<ServerSpec> {
     spec.disposable = table.read("disposable", Node::flag)?.unwrap_or(false);
     adjust(&mut spec, &table)?;
     Ok(spec)
+}
+
+/// The key of `table` that says how to get the server, if it has one.
+pub(super) fn way<'a>(
+    store: Store,
+    table: &TomlTable<'a>,
+) -> Result<Option<(&'static str, Node<'a>)>> {
+    let mut ways = WAYS.iter().filter_map(|way| Some((*way, table.get(way)?)));
+    match (ways.next(), ways.next()) {
+        (Some((way, _)), Some((other, node))) => Err(node.error(format_args!(
+            "`{way}` and `{other}` are two ways to get one {} server; keep one",
+            store.title()
+        ))),
+        (way, _) => Ok(way),
+    }
+}
+
+/// Each source that the key `way` names, with the text that it is written as. Never empty.
+pub(super) fn sources(store: Store, way: &str, node: Node) -> Result<Vec<(String, Source)>> {
+    if way == "url" && node.is_list() {
+        return Err(
+            node.error("`url` takes one server; `version`, `image` and `binary` take lists")
+        );
+    }
+    let one = |item: Node| {
+        let source = source(store, way, item)?;
+        Ok((item.raw()?.trim().to_owned(), source))
+    };
+    node.some_items()?.into_iter().map(one).collect()
 }
 
 /// Adds the `args` of `table` to the server's, and puts its `config` in place of the server's.

@@ -23,6 +23,7 @@ mod run;
 mod seed_cache;
 mod seeding;
 mod servers;
+mod sizing;
 mod suites;
 mod support;
 mod values;

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CacheUse, Cores, Estimate, Member, Metric, Percentiles, Point, Statement, Verdict};
+use super::{
+    CacheUse, Cores, Estimate, Member, Metric, PercentileIntervals, Percentiles, Point, Search,
+    Statement, Verdict,
+};
 use crate::model::{Renames, Store};
 
 /// One case. In a gate's record the figures are the candidate's, and `gate` holds the base's.
@@ -62,6 +65,15 @@ pub(crate) struct Case {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub queries_per_second: Option<f64>,
     pub latency_ns: Option<Percentiles>,
+    /// Absent with fewer than two samples.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub latency_intervals_ns: Option<PercentileIntervals>,
+    /// The highest offered rate that keeps the limits of `search`: the median of fresh servers, with
+    /// their range. The other figures are those of the highest rate that held on each.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub capacity: Option<Estimate>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub search: Option<Search>,
     pub client_cpu_ns_per_op: Option<f64>,
     /// Null where the server's process cannot be seen.
     pub server_cpu_ns_per_op: Option<f64>,

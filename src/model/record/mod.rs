@@ -5,6 +5,7 @@
 
 pub(crate) mod cache;
 mod cache_use;
+mod capacity;
 mod case;
 mod comparison;
 mod describe;
@@ -13,18 +14,21 @@ mod figures;
 mod gate;
 mod metric;
 mod scrub;
+mod sweep;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use cache_use::CacheUse;
+pub(crate) use capacity::{LatencyLimit, Probe, Search, SearchOutcome};
 pub(crate) use case::*;
 pub(crate) use comparison::Comparison;
 pub(crate) use environment::*;
-pub(crate) use figures::{Cores, Estimate, Percentiles, Point};
+pub(crate) use figures::{Cores, Estimate, PercentileIntervals, Percentiles, Point};
 pub(crate) use gate::{Difference, Gate, Shard};
 pub(crate) use metric::{Member, Metric, Statement, Verdict};
+pub(crate) use sweep::{RankedBy, Standing, Sweep, SweptValue};
 
 pub(crate) const FORMAT: u32 = 1;
 
@@ -57,6 +61,9 @@ pub(crate) struct Record {
     /// Redis against MySQL, from the fairest comparison to the least fair.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub comparisons: Vec<Comparison>,
+    /// Settings or servers that were ranked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sweeps: Vec<Sweep>,
     /// Redis in front of MySQL, against MySQL alone.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub caches: Vec<cache::Cache>,
@@ -78,13 +85,17 @@ impl Record {
     pub fn all_cases(&self) -> impl Iterator<Item = &Case> {
         let sides = self.comparisons.iter().flat_map(Comparison::sides);
         let cached = self.caches.iter().flat_map(cache::Cache::cases);
-        self.cases.iter().chain(sides).chain(cached)
+        let swept = self.sweeps.iter().flat_map(|it| &it.values);
+        let asked = swept.map(|it| &it.case).chain(cached);
+        self.cases.iter().chain(sides).chain(asked)
     }
 
     pub fn all_cases_mut(&mut self) -> impl Iterator<Item = &mut Case> {
         let sides = self.comparisons.iter_mut().flat_map(Comparison::sides_mut);
         let cached = self.caches.iter_mut().flat_map(cache::Cache::cases_mut);
-        self.cases.iter_mut().chain(sides).chain(cached)
+        let swept = self.sweeps.iter_mut().flat_map(|it| &mut it.values);
+        let asked = swept.map(|it| &mut it.case).chain(cached);
+        self.cases.iter_mut().chain(sides).chain(asked)
     }
 
     pub fn to_json(&self) -> String {

@@ -1,21 +1,35 @@
 //! A card for each of the suite's questions: the sentence, its chart and its figures.
 
-use super::cache;
 use super::plot::Chart;
+use super::{cache, sizing};
 use crate::base::error::Result;
 use crate::model::record::Record;
 use crate::report::answer::Answer;
 use crate::report::questions;
+use crate::report::summary::Footnotes;
 
 pub(super) struct Card {
     pub answer: Answer,
     pub chart: Option<Chart>,
+    pub bars: Option<sizing::Bars>,
 }
 
 pub(super) fn cards(record: &Record) -> Result<Vec<Card>> {
     let card = |answer: Answer| {
-        let chart = cache::chart(record, &answer.id)?;
-        Ok(Card { answer, chart })
+        let chart = match record.cases.iter().find(|it| it.id == answer.id) {
+            Some(case) => sizing::curve(case)?,
+            None => cache::chart(record, &answer.id)?,
+        };
+        let sweep = record.sweeps.iter().find(|it| it.id == answer.id);
+        Ok(Card {
+            bars: sweep.and_then(sizing::bars),
+            answer,
+            chart,
+        })
     };
-    questions::answers(record).into_iter().map(card).collect()
+    // The page has its alerts in place of footnotes.
+    questions::answers(record, &Footnotes(Vec::new()))
+        .into_iter()
+        .map(card)
+        .collect()
 }

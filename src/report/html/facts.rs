@@ -84,8 +84,17 @@ pub(super) fn of(case: &Case, servers: &BTreeMap<String, Server>, others: &[&Cas
         )
     };
     let latency = case.latency_ns.map(|l| {
-        let [p50, p95, p99, p999, max] =
-            [l.p50, l.p95, l.p99, l.p999, l.max].map(|n| Nanos(n as f64));
+        let max = Nanos(l.max as f64);
+        let [p50, p95, p99, p999] = match case.latency_intervals_ns {
+            Some(l) => [l.p50, l.p95, l.p99, l.p999].map(|it| {
+                format!(
+                    "{} ({})",
+                    Nanos(it.estimate),
+                    words::nanos_interval(Some(it))
+                )
+            }),
+            None => [l.p50, l.p95, l.p99, l.p999].map(|n| Nanos(n as f64).to_string()),
+        };
         format!("p50 {p50}, p95 {p95}, p99 {p99}, p99.9 {p999}, max {max}")
     });
     let (operations, misses, retries) = (Count(case.operations as f64), case.misses, case.retries);

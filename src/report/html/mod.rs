@@ -14,6 +14,7 @@ mod plot;
 mod row;
 mod scale;
 mod setup;
+mod sizing;
 mod trends;
 
 use std::collections::HashSet;

@@ -133,8 +133,13 @@ fn tiles(record: &Record, rows: &[Row]) -> Vec<Tile> {
             _ => "at depth 1",
         }
     };
+    let values = record.sweeps.iter().flat_map(|it| &it.values);
+    let is_asked = |case: &Case| values.clone().any(|it| it.case.id == case.id);
     let tile = |store: Store, sort: &str| {
-        let fits = |case: &Case| case.store == store && sort_of(case) == sort;
+        let fits = |case: &Case| {
+            let is_ordinary = case.search.is_none() && !is_asked(case);
+            is_ordinary && case.store == store && sort_of(case) == sort
+        };
         let merit = |row: &&Row| {
             Some((
                 row.case.keys.is_some(),

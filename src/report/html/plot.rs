@@ -47,6 +47,8 @@ impl Legend {
 pub(super) enum Rule {
     /// At this height.
     Level(f64),
+    /// At this height, with words above it.
+    Limit(f64, String),
     /// At this place, with a letter above it.
     Event(f64, String),
 }
@@ -131,10 +133,14 @@ fn draw(
     let area = chart.plotting_area();
     for rule in rules {
         let ends = match *rule {
-            Rule::Level(y) => [(across.start, y), (across.end, y)],
+            Rule::Level(y) | Rule::Limit(y, _) => [(across.start, y), (across.end, y)],
             Rule::Event(x, _) => [(x, up.start), (x, up.end)],
         };
         area.draw(&PathElement::new(ends, INK))?;
+        if let Rule::Limit(_, words) = rule {
+            let label = Text::new(words.clone(), (4, -14), text.clone());
+            area.draw(&(EmptyElement::at(ends[0]) + label))?;
+        }
         if let Rule::Event(_, letter) = rule {
             let label = Text::new(letter.clone(), (-4, -13), text.clone());
             area.draw(&(EmptyElement::at(ends[1]) + label))?;

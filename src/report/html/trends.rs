@@ -172,6 +172,10 @@ fn card(id: &str, trend: &Trend, runs: &[Run], sort: Sort) -> Result<Card> {
         (0..=3).map(tick).collect(),
     );
     let (kind, y) = match sort {
+        Sort::Absolute if lines[0].is_capacity() => (
+            "trend",
+            Scale::linear("capacity, ops/s", Unit::Count, heights(&series)),
+        ),
         Sort::Absolute => (
             "trend",
             Scale::linear("ops/s", Unit::Count, heights(&series)),
@@ -302,6 +306,7 @@ fn events(line: &Line, runs: &[Run], places: &HashMap<usize, f64>, sort: Sort) -
     }
     let steps = line.changes().into_iter().map(|change| {
         let (figure, is_slower) = match sort {
+            Sort::Absolute if line.is_capacity() => ("capacity", change.ratio < 1.0),
             Sort::Absolute => ("throughput", change.ratio < 1.0),
             Sort::Reference => ("time per operation", change.ratio > 1.0),
         };
