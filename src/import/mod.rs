@@ -75,7 +75,8 @@ pub(crate) fn import(options: &Options) -> Result<Imported> {
         first_count: 0,
     };
     let suite = (DEFAULT_FILE.to_owned(), render::suite(&draft, &variant));
-    output.write(render::attachments(&draft).chain([suite]))?;
+    let written = output.write(render::attachments(&draft).chain([suite]))?;
+    draft.notes.extend(output.leftovers(&written));
     let (shapes, path) = (summary::shapes(&draft), folder.join(DEFAULT_FILE));
     Ok(Imported {
         report: format!("{shapes}{left_out}\n{headline}\nwrote {}\n", path.display()),

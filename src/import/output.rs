@@ -29,8 +29,8 @@ impl Output<'_> {
         Err(Error::usage(format_args!("{} {problem}", path.display())))
     }
 
-    /// Every file is complete on disk before the first gets its name.
-    pub fn write(&self, files: impl Iterator<Item = (String, String)>) -> Result<()> {
+    /// Every file is complete on disk before the first gets its name. It returns their paths.
+    pub fn write(&self, files: impl Iterator<Item = (String, String)>) -> Result<Vec<PathBuf>> {
         fs::create_dir_all(self.folder)
             .context(format_args!("making {}", self.folder.display()))?;
         let mut staged = Vec::new();
@@ -41,11 +41,27 @@ impl Output<'_> {
             let file = stage(&path, &text).context(format_args!("writing {}", path.display()))?;
             staged.push((file, path));
         }
+        let paths = staged.iter().map(|(_, path)| path.clone()).collect();
         for (file, path) in staged {
             let named = file.persist(&path);
             named.context(format_args!("writing {}", path.display()))?;
         }
-        Ok(())
+        Ok(paths)
+    }
+
+    /// A warning of the files of values that were not `written` now. They may be the user's own.
+    pub fn leftovers(&self, written: &[PathBuf]) -> Option<String> {
+        let found = self.folder.join("values").read_dir().ok()?.flatten();
+        let found = found.map(|it| it.path()).filter(|it| !written.contains(it));
+        let mut paths: Vec<_> = found.map(|it| it.display().to_string()).collect();
+        paths.sort();
+        (!paths.is_empty()).then(|| {
+            format!(
+                "The suite does not use these files. If an earlier import wrote them, they may \
+                 hold production data: {}",
+                paths.join(", ")
+            )
+        })
     }
 
     /// How a suite in the folder names `path`, which may be a glob.

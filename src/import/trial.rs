@@ -151,7 +151,7 @@ impl Trial {
 
     fn write(&self, files: impl Iterator<Item = (String, String)>) -> Result<()> {
         let (folder, overwrite) = (self.folder.path(), true);
-        Output { folder, overwrite }.write(files)
+        Output { folder, overwrite }.write(files).map(drop)
     }
 }
 

@@ -127,3 +127,12 @@ pub(super) fn constant(values: &[Value]) -> Option<&Value> {
     let first = values.first()?;
     (values.iter().all(|value| value == first) && first.json().len() <= 100).then_some(first)
 }
+
+/// The form in which values that a server takes for equal are equal.
+pub(super) fn comparable(value: &Value) -> Value {
+    match (value.int(), value) {
+        (Some(int), _) => Value::Int(int),
+        (None, Value::Bytes(bytes)) => Value::string(bytes.clone()),
+        _ => value.clone(),
+    }
+}

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, ToSpan};
 
-use super::rows::{Order, Rows, comparable};
+use super::rows::{Order, Rows};
 use super::step::Slot;
 use super::tables::{ColumnId, Tables};
 use super::usage::{Usage, Wrapper};
 use crate::base::error::Result;
-use crate::import::value::{Value, constant};
+use crate::import::value::{Value, comparable, constant};
 use crate::stores::mysql::fill::schema::ColumnType;
 
 /// A range of dates with one end asks for the newest or the oldest rows, and gets up to this many.

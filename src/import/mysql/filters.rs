@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::rows::comparable;
 use super::step::SqlStep;
 use super::tables::{ColumnId, Tables};
 use super::template::Template;
 use super::usage::Usage;
-use crate::import::value::Value;
+use crate::import::value::{Value, comparable};
 use crate::stores::mysql::fill::schema::ColumnType;
 
 /// The one value that the traffic ever asks a column to have: NULL, a flag or an enum's member.

@@ -110,10 +110,13 @@ fn has_unicode(template: &Template) -> bool {
 }
 
 fn describe(sessions: &Sessions, draft: &mut Draft) {
-    if 2 * sessions.executions < sessions.shapes.coverage.entries {
-        let why = "# The log shows these statements as text; \"prepared\" is the other way.";
-        draft.settings.push(format!("driver = \"text\" {why}"));
-    }
+    let driver = match 2 * sessions.executions < sessions.shapes.coverage.entries {
+        true => {
+            r#"driver = "text" # The log shows these statements as text; "wire" prepares them."#
+        }
+        false => r#"driver = "wire" # The log shows prepared statements."#,
+    };
+    draft.settings.push(driver.to_owned());
     if let Some(seconds) = sessions.threshold() {
         draft.notes.push(format!(
             "The log's fastest entry took {seconds} s, so it seems to hold only slow statements \

@@ -8,7 +8,7 @@ use super::filters::Filters;
 use super::literal::written;
 use super::tables::{ColumnId, Tables};
 use crate::base::error::Result;
-use crate::import::value::Value;
+use crate::import::value::{Value, comparable};
 use crate::stores::mysql::Admin;
 use crate::stores::mysql::fill::schema::ColumnType;
 use crate::stores::mysql::seed::quoted;
@@ -108,14 +108,5 @@ impl Rows<'_> {
             }
         };
         row.unwrap().into_iter().zip(columns).map(convert).collect()
-    }
-}
-
-/// The form in which values that a server takes for equal are equal.
-pub(super) fn comparable(value: &Value) -> Value {
-    match (value.int(), value) {
-        (Some(int), _) => Value::Int(int),
-        (None, Value::Bytes(bytes)) => Value::string(bytes.clone()),
-        _ => value.clone(),
     }
 }

@@ -165,6 +165,36 @@ fn the_suite_names_the_series_of_the_server_that_wrote_the_log() {
 }
 
 #[test]
+fn statements_are_prepared_if_they_were_in_the_log() {
+    let log = general([(1, "SELECT a FROM t")]);
+    for (command, driver) in [("Query", "text"), ("Execute", "wire")] {
+        let imported = import_text(log.replace("Query", command), "");
+        assert_eq!(imported.suite["group"][0]["driver"], driver);
+    }
+}
+
+#[test]
+fn a_second_import_names_the_values_that_the_first_left_behind() {
+    let sandbox = Sandbox::new();
+    let read = |table| [1, 2].map(|n| (1, format!("SELECT a FROM {table} WHERE b = {n}")));
+    sandbox.write("first", general([read("t"), read("u")].concat()));
+    sandbox.write("second", general(read("u")));
+    assert!(
+        !import(&sandbox, "first", ".")
+            .ran
+            .stderr
+            .contains("does not use")
+    );
+    let warnings = import(&sandbox, "second --force --anonymize", ".")
+        .ran
+        .stderr;
+    assert!(
+        warnings.contains("select_t_by_b.jsonl") && !warnings.contains("select_u"),
+        "{warnings}"
+    );
+}
+
+#[test]
 fn no_password_and_no_administrative_statement_is_carried_over() {
     let refused = [
         "CREATE USER a IDENTIFIED BY 'hunter01'",
