@@ -49,9 +49,9 @@ pub(super) fn settle(monitor: &Monitor, workload: &mut Workload) -> Result<Warme
         (ran, window) = (ran + window, window * 2);
         // With an expiry the hit rate follows the machine's speed, and may never stand still.
         let has_turned_over = monitor.cache.expiry.is_some_and(|it| ran > it * 3);
-        is_steady = earlier
-            .replace(counts)
-            .is_some_and(|it| has_turned_over || agree(it, counts));
+        let is_balanced = !monitor.cache.ages() || is_balanced(before, counts);
+        let agrees = |earlier| has_turned_over || (is_balanced && agree(earlier, counts));
+        is_steady = earlier.replace(counts).is_some_and(agrees);
     }
     Ok(Warmed {
         description: monitor.description.clone(),
@@ -70,6 +70,17 @@ fn agree(earlier: Counts, later: Counts) -> bool {
     let variance = |rate: f64, of: Counts| rate * (1.0 - rate) / of.reads() as f64;
     let error = (variance(a, earlier) + variance(b, later)).sqrt();
     (a - b).abs() <= RELATIVE * b.min(1.0 - b) + ABSOLUTE + 2.0 * error
+}
+
+/// Whether about as many entries went as were filled. A cache that slowly fills or drains can have
+/// nearly the same hit rate in two windows.
+fn is_balanced(before: Counts, window: Counts) -> bool {
+    let change = before
+        .keys
+        .zip(window.keys)
+        .map_or(0, |(a, b)| a.abs_diff(b));
+    let fills = window.misses.unwrap_or(0) as f64;
+    change as f64 <= 2.0 * RELATIVE * fills + ABSOLUTE * window.reads() as f64 + 3.0 * fills.sqrt()
 }
 
 impl Warmed {
@@ -106,7 +117,7 @@ impl Warmed {
         });
         if self.unsettled > 0 {
             case.warnings.push(format!(
-                "the cache was not in a steady state: its hit rate still moved after {} s",
+                "the cache was not in a steady state: it was still filling or draining after {} s",
                 LIMIT.as_secs()
             ));
         }
@@ -140,6 +151,16 @@ mod tests {
             misses: Some(misses),
             ..Counts::default()
         }
+    }
+
+    #[test]
+    fn a_cache_that_loses_far_more_entries_than_it_gains_is_not_steady() {
+        let holding = |keys| Counts {
+            keys: Some(keys),
+            ..window(9_000, 1_000)
+        };
+        assert!(!is_balanced(holding(20_000), holding(19_000)));
+        assert!(is_balanced(holding(20_000), holding(19_950)));
     }
 
     #[test]

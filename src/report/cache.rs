@@ -176,7 +176,11 @@ fn table(cache: &Cache) -> TextTable {
         .first()
         .and_then(|it| it.case.id.rsplit_once('/')?.1.split_once('='));
     let header = [
-        swept.map_or("cache", |it| it.0),
+        match swept.map(|it| it.0) {
+            Some("maxmemory") => "max\nmemory",
+            Some(_) => "hits\nasked",
+            None => "case",
+        },
         "hits",
         "ops/s",
         "speed",
@@ -203,7 +207,7 @@ fn table(cache: &Cache) -> TextTable {
 }
 
 fn note(cache: &Cache) -> String {
-    let mut note = "What MySQL does and what Redis evicts is for one operation.".to_owned();
+    let mut note = "Queries, CPU time and evictions are for one operation.".to_owned();
     let used = cache.points.iter().filter_map(|it| it.case.cache.as_ref());
     let counted = used.filter_map(|it| it.stale_hits.zip(it.hits));
     let counted = counted.map(|(stale, hits)| (stale as f64, hits as f64));
@@ -230,7 +234,7 @@ pub(super) fn summary(case: &Case) -> Option<String> {
     };
     let policy = used.eviction_policy.as_deref().unwrap_or("evicting");
     let parts = [
-        used.server.clone(),
+        used.server.as_ref().map(words::server),
         case.hit_rate
             .map(|it| format!("{} hits", words::percent(it))),
         used.stale_hits.map(|it| format!("{it} stale")),

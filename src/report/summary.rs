@@ -170,12 +170,18 @@ pub(super) fn outcome(record: &Record) -> String {
 
 /// In a gate, both sides'.
 fn servers(record: &Record) -> Option<String> {
-    let list = |servers: &BTreeMap<String, Server>| {
-        distinct(servers.values().map(words::server)).join(", ")
+    let list = |servers: &BTreeMap<String, Server>, side: fn(&Case) -> Option<&Case>| {
+        let cases = record.all_cases().filter_map(side);
+        let caches = cases.filter_map(|it| it.cache.as_ref()?.server.as_ref());
+        distinct(servers.values().chain(caches).map(words::server)).join(", ")
     };
-    let ours = Some(list(&record.servers)).filter(|it| !it.is_empty())?;
+    let ours = Some(list(&record.servers, |it| Some(it))).filter(|it| !it.is_empty())?;
     Some(
-        match record.gate.as_ref().map(|it| list(&it.base_servers)) {
+        match record
+            .gate
+            .as_ref()
+            .map(|it| list(&it.base_servers, base_of))
+        {
             Some(base) if base == ours => format!("{ours}, on both sides"),
             Some(base) => format!("base: {base}; candidate: {ours}"),
             None => ours,

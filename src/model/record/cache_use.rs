@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Server;
 use crate::model::Cache;
 
 /// A case's cache. A figure is null where it cannot be known: the server's own counters on a server
@@ -10,8 +11,8 @@ use crate::model::Cache;
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub(crate) struct CacheUse {
-    /// Its product and version.
-    pub server: Option<String>,
+    /// Null if it never came up.
+    pub server: Option<Server>,
     /// The hit rate that was asked for: 0.95 is 95%.
     pub target_hit_rate: Option<f64>,
     /// The bytes past which it evicts.

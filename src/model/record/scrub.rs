@@ -22,6 +22,9 @@ fn case(it: &mut Case) {
     scrub(it.error.iter_mut().chain(&mut it.work_left_out));
     scrub(it.warnings.iter_mut().chain(&mut it.why));
     scrub(it.members.iter_mut().flat_map(|it| it.errors.values_mut()));
+    if let Some(cache) = it.cache.as_mut().and_then(|it| it.server.as_mut()) {
+        server(cache);
+    }
     for statement in &mut it.statements {
         scrub(statement.base_text.iter_mut().chain([&mut statement.text]));
         scrub((statement.base_plan.iter_mut().flatten()).chain(&mut statement.plan));

@@ -28,6 +28,15 @@ impl Info {
         self.text(name)?.parse().ok()
     }
 
+    /// In all databases.
+    pub fn keys(&self) -> u64 {
+        let count = |line: &str| -> Option<u64> {
+            let (_, rest) = line.strip_prefix("db")?.split_once(":keys=")?;
+            rest.split(',').next()?.parse().ok()
+        };
+        self.0.lines().filter_map(count).sum()
+    }
+
     /// The bytes past which it evicts, and how it chooses what.
     pub fn eviction(&self) -> Option<(u64, &str)> {
         let limit = self.number("maxmemory").filter(|it| *it > 0);

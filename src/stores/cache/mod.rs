@@ -61,6 +61,9 @@ pub(crate) fn open(
         .maxmemory
         .map(|it| Limit::set(server, it))
         .transpose()?;
+    if limit.is_some() {
+        server.describe_again()?;
+    }
     let (tables, connector) = backing::load(case, database, seed);
     let fixture = Both {
         keys,

@@ -42,7 +42,8 @@ pub(crate) struct Counts {
     pub evictions: Option<u64>,
     pub expirations: Option<u64>,
     pub cpu_ns: Option<u64>,
-    /// A level: the later one counts.
+    /// Levels, of which the later counts.
+    pub keys: Option<u64>,
     pub memory: Option<u64>,
 }
 
@@ -55,6 +56,7 @@ impl Counts {
             evictions: join(self.evictions, other.evictions),
             expirations: join(self.expirations, other.expirations),
             cpu_ns: join(self.cpu_ns, other.cpu_ns),
+            keys: self.keys.or(other.keys),
             memory: self.memory.or(other.memory),
         }
     }
@@ -102,11 +104,7 @@ impl Monitor {
         let info = Info::ask(&mut server.endpoint().redis()?)?;
         Ok(Self {
             description: CacheUse {
-                server: Some(format!(
-                    "{} {}",
-                    server.info().product,
-                    server.info().version
-                )),
+                server: Some(server.info().clone()),
                 maxmemory: info.eviction().map(|it| it.0),
                 eviction_policy: info.eviction().map(|it| it.1.to_owned()),
                 ..CacheUse::describe(&cache)
@@ -138,6 +136,7 @@ impl Monitor {
             evictions: counter("evicted_keys"),
             expirations: counter("expired_keys"),
             cpu_ns: None,
+            keys: info.as_ref().map(Info::keys),
             memory: counter("used_memory"),
         }
     }
