@@ -27,8 +27,8 @@ fn with_interval(figure: Estimate, show: fn(f64) -> String) -> String {
 /// Whole percentages, but for those that would round to all or nothing.
 fn share(share: f64) -> String {
     match share {
-        0.015..0.985 => format!("{:.0}%", share * 100.0),
-        _ => words::percent(share),
+        -0.015..0.015 | 0.985..1.0 => words::percent(share),
+        _ => format!("{:.0}%", share * 100.0),
     }
 }
 
@@ -248,4 +248,57 @@ pub(super) fn summary(case: &Case) -> Option<String> {
             .map(|it| format!("{} of the server CPU", Nanos(it))),
     ];
     Some(Vec::from_iter(parts.into_iter().flatten()).join(", "))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// The sentence for speed-ups that are known to 10%, at these hit rates.
+    fn said(curve: &[(f64, f64)], pays_from: Option<[f64; 3]>) -> String {
+        let figure = |[estimate, low, high]: [f64; 3]| json!({ "estimate": estimate, "low": low, "high": high });
+        let mut alone = crate::history::synthetic::run(0, 1.0)["cases"][0].take();
+        alone["queries_per_second"] = alone["throughput"]["estimate"].clone();
+        let point = |&(rate, speed): &(f64, f64)| {
+            let mut case = alone.clone();
+            case["hit_rate"] = rate.into();
+            case["cache"] = json!({ "database_queries_per_op": 1.0 - rate });
+            json!({
+                "case": case,
+                "blocks": 4,
+                "speed_up": figure([speed, speed * 0.9, speed * 1.1]),
+                "database_cpu_ratio": figure([0.2, 0.1, 0.4]),
+            })
+        };
+        let points = Vec::from_iter(curve.iter().map(point));
+        let pays_from = pays_from.map(figure);
+        let cache =
+            json!({ "id": "g/op", "points": points, "alone": alone, "pays_from": pays_from });
+        sentence(&serde_json::from_value(cache).unwrap())
+    }
+
+    #[test]
+    fn the_sentence_claims_only_what_the_intervals_show() {
+        assert_eq!(
+            said(&[(0.9, 2.0), (0.1, 0.5)], Some([0.6, 0.5, 0.7])),
+            "The cache pays from a hit rate of 60% (50% to 70%): at 90% hits it is 2.00× (1.80× to \
+             2.20×) as fast as MySQL alone, and the same work costs MySQL 90% fewer queries and 80% \
+             (60% to 90%) less CPU time."
+        );
+        for (speeds, verdict) in [
+            ([1.5, 2.0], "pays at every hit rate tried, from 50%:"),
+            (
+                [1.05, 2.0],
+                "pays at a hit rate of 90%, and is not shown to",
+            ),
+            ([0.5, 1.05], "is not shown to pay"),
+            ([0.5, 0.8], "never pays"),
+        ] {
+            let said = said(&[(0.5, speeds[0]), (0.9, speeds[1])], None);
+            assert!(said.contains(verdict), "{said}");
+        }
+        assert_eq!(said(&[], None), "The cache could not be measured.");
+    }
 }
