@@ -162,8 +162,6 @@ impl LocalSide {
     }
 
     fn pool(&mut self, provider: Option<Provider>) -> &mut Pool {
-        // Beside the user's own server, a case's other server is had in any way.
-        let provider = provider.filter(|it| *it != Provider::External);
         let pool = self.pools.entry(provider);
         pool.or_insert_with(|| stores::pool(provider))
     }

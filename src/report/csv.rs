@@ -3,7 +3,8 @@
 use super::escape::cell;
 use super::{summary, sweep};
 use crate::model::record::{
-    Case, CaseStatus, Comparison, LatencyKind, Metric, Record, SearchOutcome, Sweep, SweptValue,
+    Case, CaseStatus, Comparison, Estimate, LatencyKind, Metric, Record, SearchOutcome, Sweep,
+    SweptValue,
 };
 
 pub(crate) fn csv(record: &Record) -> String {
@@ -55,6 +56,11 @@ struct Row<'a> {
 }
 
 impl Row<'_> {
+    fn speed_up(&self) -> Option<Estimate> {
+        let mut points = self.record.caches.iter().flat_map(|it| &it.points);
+        points.find(|it| it.case.id == self.case.id)?.speed_up
+    }
+
     fn swept(&self) -> Option<(&Sweep, &SweptValue)> {
         self.record.sweeps.iter().find_map(|sweep| {
             let mut values = sweep.values.iter();
@@ -175,6 +181,11 @@ const LATER: &[Column] = &[
     ("over_best", |r| number(r.swept()?.1.ratio?.estimate)),
     ("over_best_low", |r| number(r.swept()?.1.ratio?.low)),
     ("over_best_high", |r| number(r.swept()?.1.ratio?.high)),
+    ("hit_rate", |r| number(r.case.hit_rate?)),
+    ("cache", |r| text(&serde_json::to_string(r.case.cache.as_ref()?).ok()?)),
+    ("over_no_cache", |r| number(r.speed_up()?.estimate)),
+    ("over_no_cache_low", |r| number(r.speed_up()?.low)),
+    ("over_no_cache_high", |r| number(r.speed_up()?.high)),
 ];
 
 /// Listed here and not taken from the stores, where one more would move the columns after it.

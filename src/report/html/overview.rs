@@ -137,7 +137,7 @@ fn tiles(record: &Record, rows: &[Row]) -> Vec<Tile> {
     let is_asked = |case: &Case| values.clone().any(|it| it.case.id == case.id);
     let tile = |store: Store, sort: &str| {
         let fits = |case: &Case| {
-            let is_ordinary = case.search.is_none() && !is_asked(case);
+            let is_ordinary = case.search.is_none() && case.cache.is_none() && !is_asked(case);
             is_ordinary && case.store == store && sort_of(case) == sort
         };
         let merit = |row: &&Row| {
