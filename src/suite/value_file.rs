@@ -16,7 +16,7 @@ pub(super) fn read(node: Node, name: &str, fields: &[String]) -> Result<Origin> 
     let extension = file.name.rsplit('.').next().unwrap_or_default();
     let rows = match extension.to_lowercase().as_str() {
         "jsonl" | "ndjson" => lines(&file.text, |line| wanted.of_json(line)),
-        "csv" => wanted.of_table(&file.text, b','),
+        "csv" => wanted.of_table(&file.text, delimiter(&file.text)),
         "tsv" => wanted.of_table(&file.text, b'\t'),
         "json" => Err(": write one JSON value a line, and name the file .jsonl".to_owned()),
         _ => lines(&file.text, |line| wanted.of_one(Datum::text(line))),
@@ -36,6 +36,20 @@ fn lines(text: &str, row: impl Fn(&str) -> Result<Row, String>) -> Result<Vec<Ro
     let lines = text.lines().map(str::trim).zip(1..);
     let row = |(line, number): (&str, u64)| row(line).map_err(|why| format!(":{number}: {why}"));
     lines.filter(|it| !it.0.is_empty()).map(row).collect()
+}
+
+/// A spreadsheet divides a `.csv` by semicolons where numbers have decimal commas.
+fn delimiter(text: &str) -> u8 {
+    let header = text.trim_start().lines().next().unwrap_or_default();
+    let used = |mark: &u8| header.as_bytes().contains(mark);
+    b",;\t".iter().copied().find(used).unwrap_or(b',')
+}
+
+fn has_decimal_comma(value: &str) -> bool {
+    let is_digits =
+        |it: &str| !it.is_empty() && it.bytes().all(|b| b == b'.' || b.is_ascii_digit());
+    let parts = value.trim_start_matches('-').split_once(',');
+    parts.is_some_and(|(whole, fraction)| is_digits(whole) && is_digits(fraction))
 }
 
 struct Wanted<'a> {
@@ -80,9 +94,6 @@ impl Wanted<'_> {
         if is_blank(&header) {
             return Ok(Vec::new());
         }
-        if header.len() == 1 && header[0].contains([';', '\t']) {
-            return Err(":1: the header is not divided by commas; save the file so".to_owned());
-        }
         let columns = self.columns(&header).map_err(|why| format!(":1: {why}"))?;
         let mut rows = Vec::new();
         for record in reader.records() {
@@ -90,8 +101,16 @@ impl Wanted<'_> {
             if is_blank(&record) {
                 continue;
             }
+            let line = record.position().map_or(0, csv::Position::line);
+            let mut used = columns.iter().filter_map(|at| record.get(*at));
+            if let Some(number) = used.find(|it| delimiter == b';' && has_decimal_comma(it)) {
+                return Err(format!(
+                    ":{line}: {number} looks like a number with a comma, which a server would not \
+                     read as one; write it with a decimal point, or save the file with commas \
+                     between its columns"
+                ));
+            }
             if record.len() != header.len() {
-                let line = record.position().map_or(0, csv::Position::line);
                 let (found, wanted) = (record.len(), header.len());
                 return Err(format!(
                     ":{line}: {found} columns, and the header has {wanted}"

@@ -13,7 +13,7 @@ fn a_value_that_cannot_work_is_refused_with_its_cause() {
     let sandbox = Sandbox::new();
     sandbox.write("people.csv", "id,name\n1,a\n2\n");
     sandbox.write("good.csv", "id,name\n1,a\n");
-    sandbox.write("semicolons.csv", "id;name\n1;a\n");
+    sandbox.write("semicolons.csv", "id;price\n1;4,50\n");
     sandbox.write("cut.jsonl", "{\"a\": 1}\n\n{\"a\": ");
     sandbox.write(
         "uneven.jsonl",
@@ -37,7 +37,7 @@ fn a_value_that_cannot_work_is_refused_with_its_cause() {
         ("mysql", "values.v = { file = \"empty.txt\" }", "SELECT ${v}", "", "empty.txt has no values"),
         ("mysql", "values.v = { file = \"people.csv\" }", "SELECT ${v.id}", "", "people.csv:3: 1 columns"),
         ("mysql", "values.v = { file = \"good.csv\" }", "SELECT ${v}", "", "as in ${v.id}"),
-        ("mysql", "values.v = { file = \"semicolons.csv\" }", "SELECT ${v}", "", "not divided by commas"),
+        ("mysql", "values.v = { file = \"semicolons.csv\" }", "SELECT ${v.price}", "", "semicolons.csv:2: 4,50 looks like a number"),
         ("mysql", "values.v = { file = \"cut.jsonl\" }", "SELECT ${v.a}", "", "cut.jsonl:3: it is not JSON"),
         ("mysql", "values.v = { file = \"uneven.jsonl\" }", "INSERT INTO t VALUES (${v.a}, ${v.b})", "", "differ in length"),
         ("mysql", "values.v = [\"a\"]", "DELETE FROM t WHERE a = ${v}", own_sql, "${prefix}"),
@@ -80,7 +80,7 @@ fn a_file_of_values_reads_alike_however_it_was_saved() {
     use redis::Commands;
     let (sandbox, server) = (Sandbox::new(), TestServer::redis(&[]));
     let utf16 = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
-    let files: [(&str, &str, Vec<u8>); 4] = [
+    let files: [(&str, &str, Vec<u8>); 6] = [
         ("a.txt", "v", "\u{feff}Zoë \r\n\r\n007".into()),
         (
             "b.CSV",
@@ -92,6 +92,8 @@ fn a_file_of_values_reads_alike_however_it_was_saved() {
             "v.name",
             utf16("\u{feff}name\tid\r\nZoë\t1\r\n007\t2\r\n"),
         ),
+        ("e.csv", "v.name", "price;name\n4,50;Zoë\n1;007\n".into()),
+        ("f.csv", "v.name", "id\tname\n1\tZoë\n2\t007\n".into()),
         ("d.jsonl", "v", "\"Zo\\u00eb\"\n  \"007\"\n".into()),
     ];
     for (name, used, contents) in files {
