@@ -209,7 +209,7 @@ impl Display for ColumnFill {
         }
         for (name, share) in [("null", self.null), ("default", self.default)] {
             if let Some(share) = share {
-                write!(f, " {name}={}%", (share * 1e14).round() / 1e12)?;
+                write!(f, " {name}={}%", (share * 1e6).round() / 1e4)?;
             }
         }
         Ok(())

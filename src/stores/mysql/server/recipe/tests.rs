@@ -141,7 +141,7 @@ fn every_part_of_a_fill_counts() {
         "c.length = '5-6'",
         "c.distribution = 'zipfian'",
         "c.null = '0%'",
-        "c.null = '0.00001%'",
+        "c.null = '0.1%'",
         "c.default = '0%'",
     ];
     let columns = columns.map(|it| of(&format!("fill.t = {{ rows = 5, columns.{it} }}")));
