@@ -12,9 +12,11 @@ fn a_dropped_index_two_more_indexes_and_a_longer_page_each_fail_the_gate() {
         succeed(sandbox.command("cp").args(["-R", EXAMPLE, side]));
     }
     let suite = std::fs::read_to_string(format!("{EXAMPLE}/twinbench.toml")).unwrap();
-    // One client and no syncs give many checkouts in a block, and so steady counters.
+    // Many checkouts in a block and no sampling of pages behind them give steady counters. The gate
+    // ends at its verdicts, so only a busy machine uses much of the budget.
     let steady = "clients = 1\njudge = ['work']\nthreshold = { work = '5%' }\n\
-                  args = ['--skip-log-bin', '--innodb-flush-log-at-trx-commit=2']";
+                  args = ['--skip-log-bin', '--innodb-flush-log-at-trx-commit=2', \
+                  '--innodb-stats-auto-recalc=OFF']";
     let suite = suite.replace("clients = 4", steady);
     sandbox.write("base/twinbench.toml", &suite);
     // Each change bears on one operation only, so one gate can judge all three.
@@ -29,7 +31,7 @@ fn a_dropped_index_two_more_indexes_and_a_longer_page_each_fail_the_gate() {
         "ALTER TABLE order_items ADD KEY by_quantity (quantity), ADD KEY by_price (price);",
     );
     let args =
-        "gate --suite candidate/twinbench.toml --base base/twinbench.toml --budget 90s --json";
+        "gate --suite candidate/twinbench.toml --base base/twinbench.toml --budget 5m --json";
     let ran = sandbox.run(&Vec::from_iter(args.split(' '))).exits(1);
     let record = ran.json();
     for (op, reason) in [
