@@ -28,13 +28,14 @@ pub(super) fn intervals(
         let between = t * (counts.iter().map(residual).sum::<f64>() * n / (n - 1.0)).sqrt();
         let spread = quantile * (1.0 - quantile);
         let within = 1.96 * (spread * f64::from(depth) / count).sqrt();
-        // On the scale of log odds, so that the ends stay between 0 and 1.
-        let factor = (between.max(within) / spread).exp();
-        let at = |factor: f64| all.quantile(1.0 / (1.0 + (1.0 - quantile) / quantile * factor));
+        let margin = between.max(within);
+        // On the scale of log odds, so that the ends stay between 0 and 1. A large margin would
+        // take the lower end far past any share that the samples allow.
+        let shifted = |by: f64| 1.0 / (1.0 + (1.0 - quantile) / quantile * (by / spread).exp());
         Estimate {
             estimate: value as f64,
-            low: at(factor) as f64,
-            high: at(1.0 / factor) as f64,
+            low: all.quantile(shifted(margin).max(quantile - 2.0 * margin)) as f64,
+            high: all.quantile(shifted(-margin)) as f64,
         }
     };
     Some(PercentileIntervals {
@@ -66,6 +67,17 @@ mod tests {
         }
         assert_eq!(intervals(&all, &samples[..1], 1), None);
         intervals(&all, &samples, 1).unwrap()
+    }
+
+    #[test]
+    fn a_stall_in_one_of_two_samples_leaves_the_lower_end_of_p99_above_the_median() {
+        let calm = Vec::from_iter((1..=1000).map(|nanos| (nanos, 1)));
+        let samples = [[&calm[..], &[(50_000, 19)]].concat(), calm];
+        let mut all = Latencies::default();
+        (samples.iter().flatten()).for_each(|it| all.record(it.0, it.1));
+        let p99 = intervals(&all, &samples, 1).unwrap().p99;
+        assert!((500.0..990.0).contains(&p99.low), "{p99:?}");
+        assert_eq!(p99.high, 50_000.0);
     }
 
     #[test]
