@@ -107,6 +107,11 @@ impl Workload {
         self.lag = Duration::ZERO;
     }
 
+    pub fn set_rate(&mut self, rate: Option<u64>) {
+        self.shape.rate = rate;
+        self.forget_backlog();
+    }
+
     /// After an error the workload cannot be run again.
     pub fn run(&mut self, stop: Stop) -> Result<Sample> {
         self.run_watched(stop, Duration::from_secs(3600), &mut |_| ())

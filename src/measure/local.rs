@@ -252,9 +252,22 @@ impl LocalSide {
         Ok(&mut open.measurement)
     }
 
-    /// Opens the case anew, so that no probe inherits the data or the backlog of another.
     fn run_afresh(&mut self, load: Load) -> Result<Figures> {
+        let measurement = self.renew(load.seed)?;
+        measurement.start_over(load.rate);
+        measurement.warm_up(Stop::after_time(load.warm_up))?;
+        let sample = measurement.sample(Stop::at_least(load.time))?;
+        measurement.figures.add_turn(&sample);
+        measurement.read_meter();
+        Ok(measurement.figures.clone())
+    }
+
+    /// Opens a case that writes anew, so that no probe inherits the data or the backlog of another.
+    fn renew(&mut self, seed: u64) -> Result<&mut Measurement> {
         let mut open = self.open.take().ok_or_else(nothing_open)?;
+        if !stores::writes(&open.case) {
+            return Ok(&mut self.open.insert(open).measurement);
+        }
         let is_spoilt = stores::adapter(open.case.store()).spoils_server(&open.case)
             && self.targets.as_ref().is_some_and(Targets::are_throwaway);
         open.measurement.close(is_spoilt)?;
@@ -262,13 +275,7 @@ impl LocalSide {
         if is_spoilt {
             self.start(&open.case.id, self.core)?;
         }
-        open.case.rate = load.rate;
-        let measurement = self.connect(open.case, load.seed, open.cores, open.shared)?;
-        measurement.warm_up(Stop::after_time(load.warm_up))?;
-        let sample = measurement.sample(Stop::at_least(load.time))?;
-        measurement.figures.add_turn(&sample);
-        measurement.read_meter();
-        Ok(measurement.figures.clone())
+        self.connect(open.case, seed, open.cores, open.shared)
     }
 
     fn set_paused(&mut self, paused: bool) -> Result<()> {

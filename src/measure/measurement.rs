@@ -88,6 +88,17 @@ impl Measurement {
         })
     }
 
+    /// Forgets what was measured, and goes on at `rate`.
+    pub(super) fn start_over(&mut self, rate: Option<u64>) {
+        self.workload.set_rate(rate);
+        self.meter.take();
+        self.figures = Figures {
+            seeds: std::mem::take(&mut self.figures.seeds),
+            cores: std::mem::take(&mut self.figures.cores),
+            ..Figures::default()
+        };
+    }
+
     /// A cache is warmed just before the case first runs, since it ages while it waits.
     fn settle(&mut self) -> Result<()> {
         if let (Some(monitor), None) = (&self.meter.cache, &self.figures.cache) {

@@ -4,7 +4,10 @@ use super::cost::Cost;
 use super::findings::{self, Part};
 use super::table::TextTable;
 use super::words;
-use crate::model::record::{Case, Member, Metric, Percentiles, Statement};
+use crate::model::record::{Case, Member, Metric, Percentiles, Statement, Verdict};
+
+/// The most members of a mix whose details are all printed.
+const SMALL_MIX: usize = 4;
 
 pub(super) struct Details {
     /// In a gate, for the case and then for each member.
@@ -32,12 +35,32 @@ pub(super) struct Block {
 
 impl Details {
     pub fn of(case: &Case) -> Self {
-        let judged = findings::parts(case).filter(|part| !part.metrics.is_empty());
-        let listing = |statement| Listing::of(statement, !case.members.is_empty());
+        Self::without(case, &[])
+    }
+
+    /// For text, which cannot be folded: an unchanged member of a large mix has only its row.
+    pub fn in_short(case: &Case) -> Self {
+        let is_quiet = |it: &&Member| {
+            case.members.len() > SMALL_MIX
+                && it.verdict == Some(Verdict::Unchanged)
+                && it.errors.is_empty()
+        };
+        let quiet = case.members.iter().filter(is_quiet);
+        Self::without(case, &Vec::from_iter(quiet.map(|it| it.name.as_str())))
+    }
+
+    fn without(case: &Case, members_left_out: &[&str]) -> Self {
+        let is_shown = |member: &str| !members_left_out.contains(&member);
+        let judged = findings::parts(case)
+            .filter(|part| !part.metrics.is_empty() && part.member.is_none_or(is_shown));
+        let listing = |statement: &Statement| {
+            Some(Listing::of(statement, !case.members.is_empty()))
+                .filter(|it| is_shown(&statement.member) || it.differs())
+        };
         Self {
             metrics: judged.map(|part| Metrics::of(case, &part)).collect(),
             members: members(case),
-            statements: case.statements.iter().map(listing).collect(),
+            statements: case.statements.iter().filter_map(listing).collect(),
         }
     }
 

@@ -91,7 +91,7 @@ pub(crate) fn markdown(record: &Record) -> String {
 }
 
 fn details(case: &Case) -> Vec<String> {
-    let details = Details::of(case);
+    let details = Details::in_short(case);
     if details.is_empty() {
         return Vec::new();
     }

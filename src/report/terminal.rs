@@ -72,7 +72,7 @@ pub(crate) fn terminal(record: &Record) -> String {
 
 /// An unchanged case gets its metrics in brief, and none of its statements.
 fn details(case: &Case) -> Vec<Vec<String>> {
-    let details = Details::of(case);
+    let details = Details::in_short(case);
     if details.is_empty() {
         return Vec::new();
     }

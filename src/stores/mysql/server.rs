@@ -196,12 +196,14 @@ fn accounts(program: &Program, password: &Secret) -> String {
         sql += "DELETE FROM mysql.global_priv WHERE user = 'root' \
                     AND host NOT IN ('localhost', '127.0.0.1');\nFLUSH PRIVILEGES;\n";
     }
-    // Under `skip_name_resolve` a TCP client is not `localhost`.
+    // Under `skip_name_resolve` a TCP client is not `localhost`. The session that initialises MySQL
+    // has a three-byte character set of its own, which the database would inherit.
     sql + &format!(
         "CREATE USER IF NOT EXISTS root@'127.0.0.1' IDENTIFIED BY '{password}';\n\
              ALTER USER root@'127.0.0.1' IDENTIFIED BY '{password}';\n\
              ALTER USER root@localhost IDENTIFIED BY '{password}';\n\
              GRANT ALL ON *.* TO root@'127.0.0.1' WITH GRANT OPTION;\n\
+             SET SESSION collation_server = @@GLOBAL.collation_server;\n\
              CREATE DATABASE IF NOT EXISTS {DATABASE};\n"
     )
 }

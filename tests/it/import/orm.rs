@@ -32,7 +32,7 @@ fn round(n: u64, web: &mut Conn, pooled: &mut Conn) {
             .to_owned(),
         format!(
             "INSERT INTO `users` (`email`, `phone`, `name`, `active`) \
-             VALUES ('u{n}@shop.test', '+44{n:06}', 'Zoë O\\'Neil', TRUE) {tag}"
+             VALUES ('u{n}@shop.test', '+44{n:06}', 'Zoë 😀 O\\'Neil', TRUE) {tag}"
         ),
         format!(
             "{tag} SELECT `users`.* FROM `users` WHERE `users`.`deleted_at` IS NULL \

@@ -74,6 +74,24 @@ fn a_gate_shows_its_reasons_metrics_members_plans_and_doubts() {
 }
 
 #[test]
+fn text_gives_an_unchanged_member_of_a_large_mix_only_its_row() {
+    let mut record = synthetic::explained(1);
+    let members = record["cases"][3]["members"].as_array_mut().unwrap();
+    for number in 0..5 {
+        let mut member = members[1].clone();
+        member["name"] = json!(format!("calm{number}"));
+        member["verdict"] = json!("unchanged");
+        members.push(member);
+    }
+    let outputs = outputs(&record);
+    for output in &outputs {
+        assert_has(output, &["calm4 unchanged", "rare by itself"]);
+    }
+    let has_table = outputs.map(|it| it.contains("calm4 by itself"));
+    assert_eq!(has_table, [false, false, true]);
+}
+
+#[test]
 fn a_counter_below_its_floor_gets_no_change_and_an_exact_one_no_interval() {
     let mut record = synthetic::explained(1);
     record["cases"].as_array_mut().unwrap().truncate(1);

@@ -27,6 +27,7 @@ pub(super) fn prepare(options: &Options, endpoint: &Endpoint, output: Output) ->
     let mut loader = Loader::new(endpoint);
     loader.threads = options.threads as usize;
     loader.skip_binary_log = options.throwaway || options.skip_binary_log;
+    loader.throwaway = options.throwaway;
     loader.replace = false;
     loader.observer = &observer;
     loader.load(&options.table_list()).map(drop)
