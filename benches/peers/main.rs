@@ -3,6 +3,7 @@
 //! `cargo bench --bench peers [-- FILTER]`; `docs/redis-benchmark.md` has the method.
 
 mod client;
+mod cluster_rows;
 mod mysql_rows;
 mod ratio;
 mod redis_rows;
@@ -56,6 +57,7 @@ fn main() -> ExitCode {
     let mut table = table::Table::default();
     let outcome = client::catch_signals()
         .and_then(|()| redis_rows::measure(&options, &mut table))
+        .and_then(|()| cluster_rows::measure(&options, &mut table))
         .and_then(|()| mysql_rows::measure(&options, &mut table))
         .and_then(|()| setup_rows::measure(&options, &mut table));
     print!("{table}");

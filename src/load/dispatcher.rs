@@ -38,6 +38,13 @@ impl Dispatcher<'_> {
         self.schedule.issue(Some(done), now)
     }
 
+    /// Tallies one node's part of a batch.
+    #[inline]
+    pub(super) fn add_node(&self, name: &str, requests: u64, latency: Duration) {
+        let mut tally = self.tally.lock().unwrap_or_else(PoisonError::into_inner);
+        tally.record_node(name, requests, latency);
+    }
+
     /// Tallies work that ended now and belongs to batches that are already counted.
     pub fn add_work(&mut self, outcome: Outcome) {
         self.add(outcome, |_, _| ());

@@ -7,10 +7,10 @@ use std::os::fd::{AsFd, AsRawFd};
 use std::time::{Duration, Instant};
 
 use mio::unix::SourceFd;
-use mio::{Events, Interest, Poll, Registry, Token};
+use mio::{Events, Interest, Poll, Token};
 use rustix::event::{PollFd, PollFlags, Timespec};
 
-use super::{Dispatcher, Driver, Outcome, Socket, Ticket};
+use super::{Dispatcher, Driver, Router, Socket, Ticket};
 use crate::base::cancel;
 use crate::base::error::{Context, Error, Result};
 
@@ -19,44 +19,10 @@ const READ_BUFFER: usize = 256 * 1024;
 
 const WAITING: &str = "waiting for the server";
 
-/// One client's side of a store's protocol. Only `connect` does I/O.
-pub(crate) trait Exchange: Send + 'static {
-    /// What it sends before it hangs up.
-    const GOODBYE: &[u8] = b"";
+/// A token is a client's index, followed by this many bits for its link.
+const LINK_BITS: u32 = 16;
 
-    /// Opens a connection and logs in.
-    fn connect(&mut self) -> Result<Socket>;
-
-    /// Draws and encodes the next batch. Not part of the batch's latency.
-    fn renew(&mut self, ticket: Ticket) -> Result<()>;
-
-    /// What the replies so far allow it to send, and has not been sent.
-    fn unsent(&self) -> &[u8];
-
-    fn mark_sent(&mut self, count: usize);
-
-    /// Checks the next bytes from the server, which may be cut anywhere.
-    fn receive(&mut self, bytes: &[u8]) -> Result<()>;
-
-    /// What the batch did, once all of it is answered.
-    fn outcome(&self) -> Option<Outcome>;
-
-    /// In a mix, the index of each operation of the batch.
-    fn members(&self) -> &[usize];
-
-    /// Fails, or gives a new connection on which the rest of the batch is to be sent.
-    fn lost(&mut self, error: io::Error) -> Result<Socket>;
-
-    /// How long the server may be silent before the connection counts as lost.
-    fn timeout(&self) -> Duration;
-
-    /// Whether each batch has a new connection.
-    fn reconnects(&self) -> bool {
-        false
-    }
-}
-
-pub(crate) struct EventLoop<E: Exchange> {
+pub(crate) struct EventLoop<E: Router> {
     poll: Poll,
     connections: Vec<Connection<E>>,
     buffer: Box<[u8]>,
@@ -65,8 +31,10 @@ pub(crate) struct EventLoop<E: Exchange> {
     in_flight: usize,
 }
 
-struct Connection<E: Exchange> {
-    socket: Socket,
+/// One client.
+struct Connection<E: Router> {
+    /// For each link, unless it is not connected.
+    sockets: Vec<Option<Socket>>,
     exchange: E,
     /// The batch in flight, and when its first byte was written.
     flight: Option<(Ticket, Instant)>,
@@ -74,7 +42,7 @@ struct Connection<E: Exchange> {
     silent_since: Option<Instant>,
 }
 
-impl<E: Exchange> EventLoop<E> {
+impl<E: Router> EventLoop<E> {
     /// Connects `clients` clients, and deals them out to `threads` loops. `during` adds to an error
     /// which client had it.
     pub fn all(
@@ -105,18 +73,42 @@ impl<E: Exchange> EventLoop<E> {
         })
     }
 
-    fn add(&mut self, mut exchange: E) -> Result<()> {
-        let socket = register(
-            self.poll.registry(),
-            exchange.connect()?,
-            self.connections.len(),
-        )?;
+    fn add(&mut self, exchange: E) -> Result<()> {
         self.connections.push(Connection {
-            socket,
+            sockets: Vec::new(),
             exchange,
             flight: None,
             silent_since: None,
         });
+        self.connect(self.connections.len() - 1)
+    }
+
+    /// Gives each planned link a new connection.
+    fn connect(&mut self, index: usize) -> Result<()> {
+        for link in 0..self.connections[index].exchange.links() {
+            let exchange = &mut self.connections[index].exchange;
+            if exchange.is_planned(link) {
+                let socket = exchange.connect(link)?;
+                self.attach(index, link, Some(socket))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Events are edge-triggered, so asking for both kinds once costs nothing later. A new socket is
+    /// writable, and that event sends whatever waits for it.
+    fn attach(&mut self, index: usize, link: usize, socket: Option<Socket>) -> Result<()> {
+        if let Some(socket) = &socket {
+            rustix::io::ioctl_fionbio(socket, true).context(WAITING)?;
+            let (source, token) = (socket.as_fd().as_raw_fd(), Token(index << LINK_BITS | link));
+            let interest = Interest::READABLE | Interest::WRITABLE;
+            let registered =
+                (self.poll.registry()).register(&mut SourceFd(&source), token, interest);
+            registered.context(WAITING)?;
+        }
+        let sockets = &mut self.connections[index].sockets;
+        sockets.resize_with(sockets.len().max(link + 1), || None);
+        sockets[link] = socket;
         Ok(())
     }
 
@@ -142,29 +134,44 @@ impl<E: Exchange> EventLoop<E> {
 
     #[inline]
     fn write(&mut self, index: usize) -> Result<()> {
-        let Connection {
-            socket, exchange, ..
-        } = &mut self.connections[index];
-        match socket.send(exchange.unsent()) {
-            Ok(count) => exchange.mark_sent(count),
-            Err(error) => {
-                // A server that refuses a command and hangs up has usually said why first.
-                let said = socket.receive(&mut self.buffer, true, |it| exchange.receive(it));
-                let error = said.map_or_else(Ok, |said| said.map(|()| error))?;
-                self.replace(index, error)?;
+        for link in 0..self.connections[index].exchange.links() {
+            let Connection {
+                sockets, exchange, ..
+            } = &mut self.connections[index];
+            let Some(Some(socket)) = sockets.get_mut(link) else {
+                if !exchange.unsent(link).is_empty() {
+                    self.connect_late(index, link)?;
+                }
+                continue;
+            };
+            match socket.send(exchange.unsent(link)) {
+                Ok(count) => exchange.mark_sent(link, count),
+                Err(error) => {
+                    // A server that refuses a command and hangs up has usually said why first.
+                    let take = |bytes: &[u8]| exchange.receive(link, bytes);
+                    let said = socket.receive(&mut self.buffer, true, take);
+                    let error = said.map_or_else(Ok, |said| said.map(|()| error))?;
+                    self.replace(index, link, error)?;
+                }
             }
         }
         Ok(())
     }
 
-    /// The new socket is writable, and that event sends the rest of the batch.
     #[cold]
-    fn replace(&mut self, index: usize, error: io::Error) -> Result<()> {
+    fn connect_late(&mut self, index: usize, link: usize) -> Result<()> {
+        match self.connections[index].exchange.connect(link) {
+            Ok(socket) => self.attach(index, link, Some(socket)),
+            Err(error) => self.replace(index, link, io::Error::other(error.to_string())),
+        }
+    }
+
+    #[cold]
+    fn replace(&mut self, index: usize, link: usize, error: io::Error) -> Result<()> {
         let connection = &mut self.connections[index];
-        let socket = connection.exchange.lost(error)?;
-        connection.socket = register(self.poll.registry(), socket, index)?;
+        let socket = connection.exchange.lost(link, error)?;
         connection.silent_since = None;
-        Ok(())
+        self.attach(index, link, socket)
     }
 
     /// Sends the batches that are due, and says how long it is until the next.
@@ -206,16 +213,26 @@ impl<E: Exchange> EventLoop<E> {
 
     #[inline]
     fn serve(&mut self, event: &mio::event::Event, dispatcher: &mut Dispatcher) -> Result<()> {
-        let (index, closed) = (event.token().0, event.is_read_closed());
+        let (Token(token), closed) = (event.token(), event.is_read_closed());
+        let (index, link) = (token >> LINK_BITS, token % (1 << LINK_BITS));
         let connection = &mut self.connections[index];
         connection.silent_since = None;
-        if event.is_readable() || closed {
-            let take = |bytes: &[u8]| connection.exchange.receive(bytes);
-            match connection.socket.receive(&mut self.buffer, closed, take) {
+        if (event.is_readable() || closed)
+            && let Some(socket) = &mut connection.sockets[link]
+        {
+            let take = |bytes: &[u8]| connection.exchange.receive(link, bytes);
+            match socket.receive(&mut self.buffer, closed, take) {
                 Ok(checked) => checked?,
-                Err(error) => return self.replace(index, error),
+                Err(error) => return self.replace(index, link, error),
             }
         }
+        self.advance(index, dispatcher)
+    }
+
+    /// Sends more of the client's batch or, if that is answered, its next one.
+    #[inline]
+    fn advance(&mut self, index: usize, dispatcher: &mut Dispatcher) -> Result<()> {
+        let connection = &mut self.connections[index];
         let Some((ticket, sent)) = connection.flight else {
             return Ok(());
         };
@@ -226,28 +243,39 @@ impl<E: Exchange> EventLoop<E> {
         self.in_flight -= 1;
         let members = connection.exchange.members();
         let next = dispatcher.next(index, ticket, sent, outcome, members);
+        for (node, requests, ended) in connection.exchange.parts() {
+            dispatcher.add_node(node, requests, ended - ticket.due.unwrap_or(sent));
+        }
         if connection.exchange.reconnects() && next.is_some() {
-            let socket = connection.exchange.connect()?;
-            connection.socket = register(self.poll.registry(), socket, index)?;
+            self.connect(index)?;
         }
         self.accept(index, next)
     }
 
-    fn check_time_outs(&mut self, now: Instant) -> Result<()> {
-        let is_late = |it: &mut Connection<E>| {
-            it.flight.is_some()
-                && now - *it.silent_since.get_or_insert(now) >= it.exchange.timeout()
-        };
-        if let Some(index) = self.connections.iter_mut().position(is_late) {
-            self.replace(index, io::ErrorKind::TimedOut.into())?;
+    /// Looks after the clients that are waiting for replies.
+    fn tend(&mut self, now: Instant, dispatcher: &mut Dispatcher) -> Result<()> {
+        for index in 0..self.connections.len() {
+            let it = &mut self.connections[index];
+            if it.flight.is_none() {
+                continue;
+            }
+            let mut lost = it.exchange.tend(now)?;
+            if now - *it.silent_since.get_or_insert(now) >= it.exchange.timeout() {
+                lost = Vec::from_iter(0..it.exchange.links());
+            }
+            for link in lost {
+                self.replace(index, link, io::ErrorKind::TimedOut.into())?;
+            }
+            self.advance(index, dispatcher)?;
         }
         Ok(())
     }
 }
 
-impl<E: Exchange> Driver for EventLoop<E> {
+impl<E: Router> Driver for EventLoop<E> {
     fn drive(&mut self, dispatcher: &mut Dispatcher) -> Result<()> {
-        let mut events = Events::with_capacity(self.connections.len());
+        let mut events =
+            Events::with_capacity(self.connections.iter().map(|it| it.sockets.len()).sum());
         for index in 0..self.connections.len() {
             self.accept(index, dispatcher.first())?;
         }
@@ -263,7 +291,7 @@ impl<E: Exchange> Driver for EventLoop<E> {
             }
             let now = Instant::now();
             if now - checked >= cancel::POLL {
-                self.check_time_outs(now)?;
+                self.tend(now, dispatcher)?;
                 checked = now;
             }
         }
@@ -271,21 +299,12 @@ impl<E: Exchange> Driver for EventLoop<E> {
     }
 }
 
-impl<E: Exchange> Drop for Connection<E> {
+impl<E: Router> Drop for Connection<E> {
     fn drop(&mut self) {
         if self.flight.is_none() {
-            let _ = self.socket.send(E::GOODBYE);
+            for socket in self.sockets.iter_mut().flatten() {
+                let _ = socket.send(E::GOODBYE);
+            }
         }
     }
-}
-
-/// Events are edge-triggered, so asking for both kinds once costs nothing later.
-fn register(registry: &Registry, socket: Socket, index: usize) -> Result<Socket> {
-    rustix::io::ioctl_fionbio(&socket, true).context(WAITING)?;
-    let (source, interest) = (
-        socket.as_fd().as_raw_fd(),
-        Interest::READABLE | Interest::WRITABLE,
-    );
-    let registered = registry.register(&mut SourceFd(&source), Token(index), interest);
-    registered.context(WAITING).map(|()| socket)
 }

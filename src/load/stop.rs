@@ -101,3 +101,10 @@ pub(crate) struct Ticket {
     /// How many batches its client has sent before.
     pub(super) round: u32,
 }
+
+impl Ticket {
+    /// True of each client's first batch in a run, and of all at a fixed rate.
+    pub fn is_first(&self) -> bool {
+        self.round == 0
+    }
+}

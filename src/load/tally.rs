@@ -1,11 +1,13 @@
 //! What was done, and how long it took.
 
+use std::collections::BTreeMap;
 use std::ops::AddAssign;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::Latencies;
+use crate::model::record::Redirects;
 
 /// What one batch did, apart from its operations.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +20,7 @@ pub(crate) struct Outcome {
     pub reads: u64,
     pub writes: u64,
     pub others: u64,
+    pub redirects: Redirects,
 }
 
 impl Outcome {
@@ -33,6 +36,7 @@ impl AddAssign for Outcome {
         self.reads += other.reads;
         self.writes += other.writes;
         self.others += other.others;
+        self.redirects += other.redirects;
     }
 }
 
@@ -45,6 +49,8 @@ pub(crate) struct Tally {
     pub latencies: Latencies,
     /// The same for each member of a mix; members at the end that never ran are left out.
     pub members: Vec<Latencies>,
+    /// On a cluster, each node's requests, with the latency of its part of their batch.
+    pub nodes: BTreeMap<String, Latencies>,
     /// In one thread's tally, each of its clients' share. Merging leaves it out.
     #[serde(skip)]
     pub(super) clients: Vec<Share>,
@@ -85,6 +91,18 @@ impl Tally {
         }
     }
 
+    /// A node without requests is listed too.
+    #[inline]
+    pub(super) fn record_node(&mut self, name: &str, requests: u64, latency: Duration) {
+        let node = match self.nodes.get_mut(name) {
+            Some(node) => node,
+            None => self.nodes.entry(name.to_owned()).or_default(),
+        };
+        if requests > 0 {
+            node.record(latency.as_nanos() as u64, requests);
+        }
+    }
+
     fn member(&mut self, index: usize) -> &mut Latencies {
         if self.members.len() <= index {
             self.members.resize_with(index + 1, Latencies::default);
@@ -98,6 +116,9 @@ impl Tally {
         self.latencies.merge(&other.latencies);
         for (index, latencies) in other.members.iter().enumerate() {
             self.member(index).merge(latencies);
+        }
+        for (name, latencies) in &other.nodes {
+            self.nodes.entry(name.clone()).or_default().merge(latencies);
         }
     }
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::meter::Usage;
-use super::percentiles;
 use super::warming::Warmed;
+use super::{nodes, percentiles};
 use crate::base::machine;
 use crate::base::units::Count;
 use crate::load::{Latencies, Sample};
@@ -112,6 +112,7 @@ impl Figures {
             missed(total),
         ];
         case.warnings.extend(warnings.into_iter().flatten());
+        nodes::fill(tally, case);
         if let Some(cache) = &self.cache {
             cache.fill(self.usage.cache, queries, case);
         }

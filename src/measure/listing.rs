@@ -82,6 +82,7 @@ fn of_server(spec: &ServerSpec, root: Option<&Path>) -> Settings {
     // The user's own server is taken as it is.
     if !matches!(spec.source, Source::Url(_)) {
         let flags = spec.args.join(" ").replace(" --", "\n--");
+        settings.extend(spec.cluster.map(|count| ("cluster", count.to_string())));
         settings.push(("args", secret::scrub(&flags)));
         settings.extend((spec.config.iter()).map(|file| ("config", secret::scrub(&file.text))));
     }

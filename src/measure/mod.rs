@@ -13,6 +13,7 @@ mod local;
 mod measurement;
 mod members;
 mod meter;
+mod nodes;
 mod percentiles;
 mod preparation;
 mod protocol;

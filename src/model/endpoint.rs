@@ -17,6 +17,8 @@ pub(crate) struct Endpoint {
     pub tls: Option<Tls>,
     /// The longest wait to connect, and for one reply.
     pub timeout: Duration,
+    /// If the server has said that it is a node of a cluster: all nodes, as they were then.
+    pub nodes: Vec<Address>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -58,6 +60,19 @@ impl Endpoint {
         }
         for path in paths {
             *path = resolve(path);
+        }
+    }
+
+    pub fn is_cluster(&self) -> bool {
+        !self.nodes.is_empty()
+    }
+
+    /// One node by itself, with the same login.
+    pub fn node(&self, address: &Address) -> Self {
+        Self {
+            address: address.clone(),
+            nodes: Vec::new(),
+            ..self.clone()
         }
     }
 

@@ -20,6 +20,8 @@ pub(crate) struct ServerSpec {
     pub timeout: Duration,
     /// Whether the server at a `url` may be changed freely.
     pub disposable: bool,
+    /// The primaries of a throwaway cluster.
+    pub cluster: Option<u16>,
     /// The digest and the `${keys}` of its set-up script. What a script makes or sets on a throwaway
     /// server thus reaches no case that has another script, or none.
     pub data: Option<String>,
@@ -48,6 +50,7 @@ impl ServerSpec {
             config: None,
             any_version: false,
             disposable: false,
+            cluster: None,
             data: None,
             timeout: Self::DEFAULT_TIMEOUT,
         }

@@ -11,6 +11,7 @@ mod escape;
 mod findings;
 mod html;
 mod markdown;
+mod nodes;
 mod questions;
 mod summary;
 mod sweep;

@@ -9,7 +9,7 @@ use super::settings::Settings;
 use super::url::UrlSyntax;
 use crate::base::error::Result;
 use crate::base::secret::Secret;
-use crate::model::{Endpoint, record};
+use crate::model::{Address, Endpoint, record};
 
 pub(crate) trait Backend: Sync {
     /// What its server programs are called, its own first.
@@ -55,6 +55,11 @@ pub(crate) trait Backend: Sync {
     /// Succeeds once the server answers a query.
     fn ping(&self, endpoint: &Endpoint) -> Result<()>;
 
+    /// How its servers become a cluster, if they can.
+    fn clustering(&self) -> Option<Clustering> {
+        None
+    }
+
     /// Asks the server to stop with all of its data on disk.
     fn shut_down(&self, endpoint: &Endpoint) -> Result<()>;
 
@@ -66,6 +71,14 @@ pub(crate) trait Backend: Sync {
     fn threading(&self, _server: &record::Server) -> Threading {
         Threading::PerConnection
     }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Clustering {
+    /// A node talks to the others on the port that is this much above its own.
+    pub bus_offset: u16,
+    /// Joins new nodes, shares the keys out among them, and waits until they serve them.
+    pub form: fn(&[Endpoint]) -> Result<()>,
 }
 
 /// Which of a server's threads do its clients' work.
@@ -109,4 +122,6 @@ pub(crate) struct Description {
     pub usual: &'static str,
     /// The setting that makes it refuse writes, if one does.
     pub read_only: Option<&'static str>,
+    /// The nodes of its cluster, if it is in one.
+    pub nodes: Vec<Address>,
 }

@@ -44,7 +44,7 @@ impl ExternalServer {
     }
 
     pub fn open(mut self, backend: &'static dyn Backend, spec: &ServerSpec) -> Result<Server> {
-        let endpoint = Endpoint {
+        let mut endpoint = Endpoint {
             timeout: spec.timeout,
             ..self.endpoint.clone()
         };
@@ -59,6 +59,7 @@ impl ExternalServer {
             warnings: Vec::new(),
         };
         let description = describe::ask(backend, &endpoint)?;
+        endpoint.nodes.clone_from(&description.nodes);
         if !self.allow_replica {
             description.check_writable(&endpoint)?;
             let (address, prefix) = (&endpoint.address, &self.prefix);

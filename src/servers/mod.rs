@@ -4,6 +4,7 @@ pub(crate) mod advice;
 mod backend;
 pub(crate) mod cache;
 mod child;
+mod cluster;
 mod conda;
 mod container;
 mod copy;
@@ -31,7 +32,7 @@ mod throwaway;
 mod tls;
 mod url;
 
-pub(crate) use backend::{Backend, ContainerSetup, Description, Launch, Threading};
+pub(crate) use backend::{Backend, Clustering, ContainerSetup, Description, Launch, Threading};
 pub(crate) use child::Child;
 #[cfg(test)]
 pub(crate) use container::Engine;

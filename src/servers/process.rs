@@ -12,10 +12,9 @@ use super::describe::Origin;
 use super::disk::DiskWatch;
 use super::folder::Folder;
 use super::program::Program;
-use super::running::{Launched, Launcher, Running};
+use super::running::{Access, Launched, Launcher, Running};
 use super::seed_cache::Entry;
 use super::settings::Settings;
-use super::throwaway::{free_port, new_password};
 use crate::base::error::Result;
 use crate::base::machine::{self, CpuClock, cores, data_root};
 use crate::model::record::{Network, Provider};
@@ -49,18 +48,23 @@ struct Process {
 }
 
 impl Launcher for Processes {
-    fn launch(&self, backend: &dyn Backend, settings: &Settings) -> Result<Launched> {
+    fn launch(
+        &self,
+        backend: &dyn Backend,
+        settings: &Settings,
+        access: &Access,
+    ) -> Result<Launched> {
         let folder = Folder::new()?;
         match &self.snapshot {
             Some(snapshot) => copy_data(backend, &snapshot.data(), &folder.data())?,
             None => backend.initialise(&self.program, settings, &folder)?,
         }
-        let (port, password) = (free_port()?, new_password());
+        let port = access.port;
         let launch = Launch {
             settings,
             bind: "127.0.0.1",
             port,
-            password: &password,
+            password: &access.password,
             is_copy: self.snapshot.is_some(),
         };
         let mut command = Command::new(&self.program.path);
@@ -92,7 +96,6 @@ impl Launcher for Processes {
         Ok(Launched {
             running,
             port,
-            password,
             origin,
         })
     }
@@ -107,8 +110,8 @@ fn lock(child: &Mutex<Child>) -> MutexGuard<'_, Child> {
 }
 
 impl Running for Process {
-    fn pid(&self) -> Option<u32> {
-        Some(lock(&self.child).pid())
+    fn pids(&self) -> Option<Vec<u32>> {
+        Some(vec![lock(&self.child).pid()])
     }
 
     fn pin_to(&self, cores: &[usize]) {

@@ -12,24 +12,34 @@ use crate::base::secret::Secret;
 /// Starts servers: on empty data, or on copies of a stopped server's.
 pub(super) trait Launcher: Send + Sync {
     /// Returns without waiting for the server to answer.
-    fn launch(&self, backend: &dyn Backend, settings: &Settings) -> Result<Launched>;
+    fn launch(
+        &self,
+        backend: &dyn Backend,
+        settings: &Settings,
+        access: &Access,
+    ) -> Result<Launched>;
 
     /// Copies the stopped server's data into a folder of this machine.
     fn export(&self, backend: &dyn Backend, to: &Path) -> Result<()>;
 }
 
-pub(super) struct Launched {
-    pub running: Box<dyn Running>,
-    /// On 127.0.0.1.
+/// What a server is to listen on and to ask for.
+pub(super) struct Access {
     pub port: u16,
     pub password: Secret,
+}
+
+pub(super) struct Launched {
+    pub running: Box<dyn Running>,
+    /// On 127.0.0.1. A container's published port is not the one that it listens on.
+    pub port: u16,
     pub origin: Origin,
 }
 
 /// A server that we started. Dropping it kills it and removes its data.
 pub(super) trait Running: Send + Sync {
-    /// The server's process, if it is visible from here.
-    fn pid(&self) -> Option<u32>;
+    /// The server's processes, if they are visible from here.
+    fn pids(&self) -> Option<Vec<u32>>;
     /// Keeps at least its main thread on `core`, where that is allowed.
     fn pin_to(&self, cores: &[usize]);
     /// Stops all of its threads, or lets them go on.

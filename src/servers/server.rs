@@ -100,12 +100,13 @@ impl Server {
         }
     }
 
-    pub fn cpu_clock(&self) -> Option<CpuClock> {
+    /// A clock for each of its processes; `None` unless all can be seen.
+    pub fn cpu_clocks(&self) -> Option<Vec<CpuClock>> {
         let Ownership::Throwaway(running) = &self.ownership else {
             return None;
         };
-        let clock = CpuClock::of(running.pid()?);
-        clock.read().map(|_| clock)
+        let clocks = running.pids()?.into_iter().map(CpuClock::of);
+        clocks.map(|clock| clock.read().map(|_| clock)).collect()
     }
 
     /// Keeps a throwaway server on `core` where the system allows that, or frees it again.

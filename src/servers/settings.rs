@@ -25,6 +25,8 @@ pub(crate) struct Settings {
     pub overridden: BTreeSet<String>,
     /// The files that the config would have included.
     pub includes: Vec<String>,
+    /// Whether the server is to be a node of a cluster.
+    pub is_node: bool,
 }
 
 impl Settings {

@@ -22,9 +22,10 @@ impl Targets {
         self.0.iter().all(Server::is_throwaway)
     }
 
-    /// A clock for each server; `None` unless all can be seen.
+    /// A clock for each process; `None` unless all can be seen.
     pub fn cpu_clocks(&self) -> Option<Vec<CpuClock>> {
-        self.0.iter().map(Server::cpu_clock).collect()
+        let clocks: Option<Vec<_>> = self.0.iter().map(Server::cpu_clocks).collect();
+        Some(clocks?.concat())
     }
 
     pub fn set_paused(&mut self, paused: bool) -> Result<()> {

@@ -5,10 +5,10 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::time::{Duration, Instant};
 
 use super::log::{exit_status, tail};
-use super::running::{Launcher, Running, explain};
+use super::running::{Access, Launched, Launcher, Running, explain};
 use super::server::Ownership;
 use super::settings::Settings;
-use super::{Backend, Server, describe, random_hex};
+use super::{Backend, Server, cluster, describe, random_hex};
 use crate::base::cancel;
 use crate::base::error::{Context, Error, ErrorKind, Result};
 use crate::base::secret::Secret;
@@ -25,59 +25,76 @@ pub(super) fn start(
     let mut settings = Settings::default();
     let config = spec.config.as_ref().map_or("", |file| &file.text);
     backend.read_settings(&mut settings, config, &spec.args);
+    settings.is_node = spec.cluster.is_some();
+    let password = new_password();
+    let start_one = |free_port: &dyn Fn() -> Result<u16>| {
+        start_one(backend, launcher, spec, &settings, &password, free_port)
+    };
+    let (mut launched, mut endpoint) = match spec.cluster.zip(backend.clustering()) {
+        Some((count, clustering)) => cluster::start(count, clustering, start_one)?,
+        None => start_one(&free_port)?,
+    };
+    launched.origin.warnings.extend(settings.warnings());
+    let description = describe::ask(backend, &endpoint)?;
+    (endpoint.nodes, endpoint.timeout) = (description.nodes.clone(), spec.timeout);
+    let server = format!("{} ({})", spec.store.title(), launched.origin.source);
+    let adjusted = settings.check_in_force(&description.settings);
+    (launched.origin.warnings).extend(adjusted.map_err(|error| error.during(server))?);
+    Ok(Server {
+        spec: spec.clone(),
+        endpoint,
+        info: description.into_record(spec.store, launched.origin, &settings.changed()),
+        backend,
+        pinned_to: None,
+        is_paused: false,
+        changed: settings.changed(),
+        is_copy: false,
+        is_cold: false,
+        ownership: Ownership::Throwaway(launched.running),
+    })
+}
+
+/// One server that answers.
+fn start_one(
+    backend: &'static dyn Backend,
+    launcher: &dyn Launcher,
+    spec: &ServerSpec,
+    settings: &Settings,
+    password: &Secret,
+    free_port: &dyn Fn() -> Result<u16>,
+) -> Result<(Launched, Endpoint)> {
     let mut retries = 0..4;
     loop {
-        let mut launched = launcher.launch(backend, &settings)?;
+        let access = Access {
+            port: free_port()?,
+            password: password.clone(),
+        };
+        let mut launched = launcher.launch(backend, settings, &access)?;
         let endpoint = Endpoint {
             address: Address::Tcp {
                 host: Ipv4Addr::LOCALHOST.to_string(),
                 port: launched.port,
             },
             user: backend.account().map(|(user, _)| user.to_owned()),
-            password: Some(launched.password),
+            password: Some(access.password),
             database: backend.account().map(|(_, name)| name.to_owned()),
             tls: None,
-            timeout: spec.timeout,
+            // A suite's short time-out is for its cases, not for a server that is starting.
+            timeout: spec.timeout.max(ServerSpec::DEFAULT_TIMEOUT),
+            nodes: Vec::new(),
         };
-        let patient = patient(&endpoint);
-        if let Err(error) = wait_until_ready(launched.running.as_mut(), backend, &patient) {
-            if error.kind() == ErrorKind::Cancelled {
-                return Err(error);
-            }
-            let log = launched.running.log();
-            // Another program can take the port between our finding it free and the server's start.
-            if log.contains("Address already in use") && retries.next().is_some() {
-                continue;
-            }
+        let error = match wait_until_ready(launched.running.as_mut(), backend, &endpoint) {
+            Ok(()) => return Ok((launched, endpoint)),
+            Err(error) if error.kind() == ErrorKind::Cancelled => return Err(error),
+            Err(error) => error,
+        };
+        let log = launched.running.log();
+        // Another program can take the port between our finding it free and the server's start.
+        if !log.contains("Address already in use") || retries.next().is_none() {
             let (title, source) = (spec.store.title(), launched.origin.source);
             let message = format!("{title} ({source}) did not start: {error}{}", tail(&log));
             return Err(Error::failed(message));
         }
-        launched.origin.warnings.extend(settings.warnings());
-        let description = describe::ask(backend, &patient)?;
-        let server = format!("{} ({})", spec.store.title(), launched.origin.source);
-        let adjusted = settings.check_in_force(&description.settings);
-        (launched.origin.warnings).extend(adjusted.map_err(|error| error.during(server))?);
-        return Ok(Server {
-            spec: spec.clone(),
-            endpoint,
-            info: description.into_record(spec.store, launched.origin, &settings.changed()),
-            backend,
-            pinned_to: None,
-            is_paused: false,
-            changed: settings.changed(),
-            is_copy: false,
-            is_cold: false,
-            ownership: Ownership::Throwaway(launched.running),
-        });
-    }
-}
-
-/// A suite's short time-out is for its cases, not for a server that is starting or stopping.
-fn patient(endpoint: &Endpoint) -> Endpoint {
-    Endpoint {
-        timeout: endpoint.timeout.max(ServerSpec::DEFAULT_TIMEOUT),
-        ..endpoint.clone()
     }
 }
 
@@ -129,12 +146,12 @@ pub(super) fn stop(
     Err(Error::failed(problem + &tail(&running.log())).during(doing))
 }
 
-pub(super) fn free_port() -> Result<u16> {
+fn free_port() -> Result<u16> {
     let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|l| l.local_addr());
     Ok(address.context("finding a free port")?.port())
 }
 
 /// Has every class of character that a password policy may ask for, and none that needs quoting.
-pub(super) fn new_password() -> Secret {
+fn new_password() -> Secret {
     Secret::new(format!("Tb0_{}", random_hex(28)))
 }

@@ -160,6 +160,7 @@ fn parse(syntax: &UrlSyntax, url: &str) -> Result<Endpoint, Refusal> {
         database,
         tls,
         timeout: ServerSpec::DEFAULT_TIMEOUT,
+        nodes: Vec::new(),
     })
 }
 

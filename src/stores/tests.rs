@@ -42,7 +42,7 @@ fn assert_copies_are_apart(mut server: Server) {
         assert_eq!(count(copy), 2);
         assert_eq!(copy.info(), &info);
         if cfg!(target_os = "linux") && info.network == Network::Loopback {
-            let pid = copy.cpu_clock().unwrap().pid;
+            let pid = copy.cpu_clocks().unwrap()[0].pid;
             let name = std::fs::read_to_string(format!("/proc/{pid}/comm")).unwrap();
             assert!(name.starts_with(info.store.name()), "{name}");
         }

@@ -23,6 +23,7 @@ pub(super) const DEPTH: RangeInclusive<u64> = 1..=1_000_000;
 /// The longest string that Redis takes.
 pub(super) const PAYLOAD: u64 = 512 << 20;
 pub(super) const CLIENTS: RangeInclusive<u64> = 1..=20_000;
+pub(super) const PRIMARIES: RangeInclusive<u64> = 1..=64;
 pub(super) const THREADS: RangeInclusive<u64> = 1..=1024;
 pub(super) const RATE: RangeInclusive<u64> = 1..=1_000_000_000;
 /// A sysbench table's id is a signed 32-bit integer.

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use super::limits;
 use super::node::{Node, TomlTable};
 use crate::base::error::{Error, Result};
 use crate::model::{ServerSpec, Source, Store};
@@ -25,7 +26,9 @@ pub(super) fn read(store: Store, node: Option<Node>) -> Result<ServerSpec> {
     let mut spec = ServerSpec::stock(store);
     let Some(node) = node else { return Ok(spec) };
     let table = node.table()?;
-    let table = table.only(&KEYS, &format!("in [{}]", store.name()))?;
+    let cluster = stores::backend(store).clustering().map(|_| "cluster");
+    let keys = Vec::from_iter(KEYS.into_iter().chain(cluster));
+    let table = table.only(&keys, &format!("in [{}]", store.name()))?;
     if let Some((way, node)) = way(store, &table)? {
         spec.source = sources(store, way, node)?.swap_remove(0).1;
     }
@@ -33,6 +36,14 @@ pub(super) fn read(store: Store, node: Option<Node>) -> Result<ServerSpec> {
         .read("timeout", Node::duration)?
         .unwrap_or(spec.timeout);
     spec.disposable = table.read("disposable", Node::flag)?.unwrap_or(false);
+    if let Some(node) = table.get("cluster") {
+        if matches!(spec.source, Source::Url(_)) {
+            return Err(node.error(
+                "`cluster` starts a throwaway one; a `url` that names a node needs no such key",
+            ));
+        }
+        spec.cluster = Some(node.count(limits::PRIMARIES)? as u16);
+    }
     adjust(&mut spec, &table)?;
     Ok(spec)
 }

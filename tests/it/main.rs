@@ -4,6 +4,7 @@
 mod actions;
 mod bench_target;
 mod cache;
+mod cluster;
 mod compat_redis;
 mod compat_sysbench;
 mod containers;

@@ -18,13 +18,10 @@ use crate::suite::Options;
 
 /// Starts the server that `--throwaway` asks for. The variables that choose a provider, an image or
 /// a program apply; the flag beats one that gives a URL.
-fn throwaway(store: Store) -> Result<Targets> {
-    let mut spec = ServerSpec {
-        any_version: true,
-        ..ServerSpec::stock(store)
-    };
+fn throwaway(mut spec: ServerSpec) -> Result<Targets> {
+    spec.any_version = true;
     for (of, source) in Options::from_env()?.sources {
-        if of == store && !matches!(source, Source::Url(_)) {
+        if of == spec.store && !matches!(source, Source::Url(_)) {
             spec.source = source;
         }
     }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CacheUse, Cores, Estimate, Member, Metric, PercentileIntervals, Percentiles, Point, Search,
-    Statement, Verdict,
+    CacheUse, Cores, Estimate, Member, Metric, Node, PercentileIntervals, Percentiles, Point,
+    Redirects, Search, Statement, Verdict,
 };
 use crate::model::{Renames, Store};
 
@@ -89,6 +89,11 @@ pub(crate) struct Case {
     /// The cache in front of `store`. `server_cpu_ns_per_op` is then that of both servers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cache: Option<CacheUse>,
+    /// On a cluster, each primary's part.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub nodes: Vec<Node>,
+    #[serde(default, skip_serializing_if = "Redirects::is_empty")]
+    pub redirects: Redirects,
     /// The operations of a mix.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub members: Vec<Member>,

@@ -58,6 +58,8 @@ impl Case {
             work: BTreeMap::new(),
             work_left_out: None,
             hit_rate: None,
+            nodes: Vec::new(),
+            redirects: Default::default(),
             cache: case.cache.as_ref().map(CacheUse::describe),
             members: match case.op.members() {
                 [_] => Vec::new(),

@@ -22,10 +22,9 @@ use super::backend::Launch;
 use super::describe::Origin;
 use super::disk::DiskWatch;
 use super::log::exit_status;
-use super::running::{Launched, Launcher, Running};
+use super::running::{Access, Launched, Launcher, Running};
 use super::seed_cache::Entry;
 use super::settings::Settings;
-use super::throwaway::{free_port, new_password};
 use super::{LEFT_HERE, random_hex};
 use crate::base::cancel::Leftover;
 use crate::base::console;
@@ -87,9 +86,14 @@ impl Drop for Name {
 }
 
 impl Launcher for Containers {
-    fn launch(&self, backend: &dyn Backend, settings: &Settings) -> Result<Launched> {
+    fn launch(
+        &self,
+        backend: &dyn Backend,
+        settings: &Settings,
+        access: &Access,
+    ) -> Result<Launched> {
         let starting = format!("starting a container from {}", self.image);
-        self.start(backend, settings)
+        self.start(backend, settings, access)
             .map_err(|error| error.during(starting))
     }
 
@@ -99,11 +103,16 @@ impl Launcher for Containers {
 }
 
 impl Containers {
-    fn start(&self, backend: &dyn Backend, settings: &Settings) -> Result<Launched> {
+    fn start(
+        &self,
+        backend: &dyn Backend,
+        settings: &Settings,
+        access: &Access,
+    ) -> Result<Launched> {
         let engine = &self.engine;
         let image = engine.call(engine.docker.inspect_image(&self.image))?;
         let entrypoint = image.config.and_then(|config| config.entrypoint);
-        let (port, password) = (free_port()?, new_password());
+        let port = access.port;
         let _leftover = Leftover::new(LEFT_HERE);
         let name = Name::new(engine);
         let on_host = engine.network == Network::Loopback;
@@ -112,7 +121,7 @@ impl Containers {
             settings,
             bind,
             port,
-            password: &password,
+            password: &access.password,
             is_copy: self.snapshot.is_some(),
         });
         let data_folder = setup.data_folder;
@@ -136,7 +145,6 @@ impl Containers {
         let disk = (engine.root.as_ref()).map(|root| DiskWatch::start(root, kill));
         Ok(Launched {
             port: published.unwrap_or(port),
-            password,
             origin: self.origin(&image.architecture.unwrap_or_default()),
             running: Box::new(Container {
                 pid: pid.filter(|&pid| runs_in(pid, handle.id())),
@@ -258,8 +266,8 @@ fn connect(host: &mut HostConfig, on_host: bool, port: u16) {
 }
 
 impl Running for Container {
-    fn pid(&self) -> Option<u32> {
-        self.pid
+    fn pids(&self) -> Option<Vec<u32>> {
+        self.pid.map(|pid| vec![pid])
     }
 
     /// Through the engine, since the process belongs to another user.

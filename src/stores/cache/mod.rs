@@ -55,6 +55,11 @@ pub(crate) fn open(
     let [database, server] = &mut targets.0[..] else {
         return Err(Error::failed("a cache needs two servers"));
     };
+    if server.endpoint().is_cluster() {
+        return Err(Error::usage(
+            "a cache must be one Redis server, and this is a cluster",
+        ));
+    }
     server.pin_to(database.pinned_to());
     let keys = key_fixture(server)?;
     let limit = cache

@@ -113,7 +113,7 @@ impl Monitor {
             endpoint: server.endpoint().clone(),
             is_throwaway: server.is_throwaway(),
             is_protected: !server.is_throwaway() && !server.spec().disposable,
-            clock: server.cpu_clock(),
+            clock: server.cpu_clocks().and_then(|mut it| it.pop()),
             shared,
             client: case.clients,
         })

@@ -55,6 +55,7 @@ pub(super) fn describe(endpoint: &Endpoint) -> Result<Description> {
     Ok(Description {
         usual: SETTINGS,
         read_only,
+        nodes: Vec::new(),
         product: product.to_owned(),
         version: leading_version(setting("version")).to_owned(),
         durability: format!("{redo}; binary log {binary}"),

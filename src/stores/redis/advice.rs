@@ -6,6 +6,9 @@ use crate::base::error::Error;
 use crate::model::Store;
 use crate::servers::advice::{OTHER_PROTOCOL, REPLICA, Rows, explained, find, transport};
 
+pub(super) const SAME_SLOT: &str = "give the keys one hash tag, as in user:{${key}}:name and \
+    user:{${key}}:cart, or use a command for each key";
+
 #[rustfmt::skip]
 const ADVICE: &Rows = &[
     (&["noauth", "authentication required"], "the server wants a password, as in redis://:PASSWORD@host"),
@@ -15,7 +18,10 @@ const ADVICE: &Rows = &[
     (&["'maxmemory'"], "Redis is out of memory: raise its maxmemory, or use fewer keys or a smaller payload"),
     (&["max number of clients"], "raise the server's maxclients, or use fewer clients"),
     (&["read only replica", "read only slave"], REPLICA),
-    (&["moved ", "moved:", "crossslot", "clusterdown", "in cluster mode"], "this is a cluster node, which holds only some keys; use a standalone server"),
+    (&["crossslot", "same slot"], SAME_SLOT),
+    (&["clusterdown"], "the cluster is down; `redis-cli --cluster check` says why"),
+    (&["moved ", "moved:"], "this is a node of a cluster; let this user run INFO and CLUSTER SLOTS, and use the `wire` driver"),
+    (&["in cluster mode"], "a cluster has only database 0"),
     (&["misconf"], "the server cannot save its data; check its disk"),
     (&["db index is out of range"], "use a lower database number"),
     (&["invalid bulk length"], "raise the server's proto-max-bulk-len, or use a smaller payload"),

@@ -56,7 +56,7 @@ impl Batch {
                 if slots.is_empty() {
                     return;
                 }
-                let has_key = slots.iter().any(|(_, part)| matches!(part, Part::Key));
+                let has_key = slots.iter().any(|(_, part)| part.is_key());
                 let stride = self.bytes.len() / size;
                 for operation in self.bytes.chunks_exact_mut(stride) {
                     if has_key {
@@ -104,12 +104,13 @@ impl Batch {
         }
     }
 
-    /// Such a batch is one operation, and its commands are not in a transaction.
+    /// Goes on after the `command` whose reply is a named value. Such a batch is one operation,
+    /// and its commands are not in a transaction.
     #[cold]
-    fn resume(&mut self, value: usize, reply: &Reply) {
+    pub fn resume(&mut self, value: usize, command: usize, reply: &Reply) {
         self.chooser.keep(value, &reply.text);
         let plan = Arc::clone(&self.plan);
-        self.commands(&plan.members[self.members[0]], self.progress.check + 1, 0);
+        self.commands(&plan.members[self.members[0]], command + 1, 0);
     }
 
     fn inline(&mut self, words: &[Word]) {
@@ -160,6 +161,18 @@ impl Batch {
         }
     }
 
+    /// All that is encoded so far.
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Each operation's index among the plan's members.
+    #[inline]
+    pub fn operations(&self) -> &[usize] {
+        &self.members
+    }
+
     /// The batch from its start to where the replies so far allow it to be sent.
     #[inline]
     pub fn sendable(&self) -> &[u8] {
@@ -196,6 +209,11 @@ impl Batch {
     }
 }
 
+#[cold]
+pub(super) fn unasked_reply() -> Error {
+    Error::failed("Redis sent more replies than it was sent commands")
+}
+
 impl Listener for Batch {
     #[inline]
     fn reading(&self) -> Reading {
@@ -207,15 +225,13 @@ impl Listener for Batch {
     #[inline]
     fn replies(&mut self, reply: &Reply, times: usize) -> Result<()> {
         let Some(checks) = self.checks() else {
-            return Err(Error::failed(
-                "Redis sent more replies than it was sent commands",
-            ));
+            return Err(unasked_reply());
         };
         let missed = checks[self.progress.check].is_miss(reply);
         let missed = missed.map_err(|error| self.plan.explain(error))?;
         let count = checks.len();
         if let Check::Kept(value, _) = checks[self.progress.check] {
-            self.resume(value, reply);
+            self.resume(value, self.progress.check, reply);
         }
         let progress = &mut self.progress;
         progress.missed |= missed;

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use super::plan::{KEY_DIGITS, Keys, Member, Part, Plan, Word, arguments};
+use super::plan::{GROUP, KEY_DIGITS, Keys, Member, Part, Plan, TAG_LETTERS, Word, arguments};
 use crate::load::{Drawn, Draws, Values};
 use crate::model::{Datum, FieldKind};
 
@@ -12,6 +12,7 @@ pub(super) struct Chooser {
     first: u64,
     /// The current operation's key.
     pub key: u64,
+    pub tag: [u8; TAG_LETTERS],
     /// The current operation's named values.
     values: Arc<Values>,
     drawn: Drawn,
@@ -24,6 +25,7 @@ impl Chooser {
             draws,
             first: keys.first,
             key: keys.first,
+            tag: *b"tag",
             values: Arc::default(),
             drawn: Drawn::default(),
         }
@@ -96,7 +98,9 @@ impl Chooser {
         let number = match *part {
             Part::Bytes(_) | Part::Payload(..) | Part::Value(_) => return,
             Part::Stamp(_) => return self.draws.stamp(place),
+            Part::Tag => return place.copy_from_slice(&self.tag),
             Part::Key => self.key,
+            Part::Group => self.key.div_ceil(GROUP),
             Part::OtherKey => self.draws.key() + self.first,
             Part::Int { low, high } => self.draws.int(low, high),
         };

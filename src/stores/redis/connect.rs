@@ -1,11 +1,13 @@
 //! Opens client connections with the settings that measuring needs.
 
-use redis::IntoConnectionInfo;
+use redis::cluster::{ClusterClient, ClusterConnection};
+use redis::io::tcp::TcpSettings;
+use redis::{ConnectionLike, IntoConnectionInfo, TlsMode};
 
-use super::login::log_in;
+use super::login::{database, log_in};
 use super::redis_error;
 use crate::base::error::Result;
-use crate::model::{Address, Endpoint};
+use crate::model::{Address, Endpoint, Tls};
 use crate::servers::Certificates;
 
 impl Endpoint {
@@ -25,8 +27,40 @@ impl Endpoint {
         logged_in.map_err(|error| self.unreached(error))
     }
 
-    fn redis_client(&self) -> Result<redis::Client> {
-        let address = match (self.address.clone(), &self.tls) {
+    /// The crate's client for a cluster, which routes each command and follows redirects.
+    pub(super) fn redis_cluster(&self) -> Result<ClusterConnection> {
+        let nodes = self.nodes.iter().map(|it| self.redis_address(it));
+        let mut builder = ClusterClient::builder(nodes)
+            .connection_timeout(self.timeout)
+            .response_timeout(self.timeout)
+            .tcp_settings(no_delay())
+            .database_id(database(self)?);
+        if let Some(user) = &self.user {
+            builder = builder.username(user).password("");
+        }
+        if let Some(password) = &self.password {
+            builder = builder.password(password.reveal());
+        }
+        if let Some(tls) = &self.tls {
+            builder = builder.certs(certificates(tls)?).tls(match tls.insecure {
+                true => TlsMode::Insecure,
+                false => TlsMode::Secure,
+            });
+        }
+        let connection = builder.build().and_then(|client| client.get_connection());
+        connection.map_err(|error| self.unreached(redis_error(error)))
+    }
+
+    /// A connection that reaches every key, for one command at a time.
+    pub(super) fn redis_for_keys(&self) -> Result<Box<dyn ConnectionLike>> {
+        Ok(match self.is_cluster() {
+            true => Box::new(self.redis_cluster()?),
+            false => Box::new(self.redis()?),
+        })
+    }
+
+    fn redis_address(&self, address: &Address) -> redis::ConnectionAddr {
+        match (address.clone(), &self.tls) {
             (Address::Unix(path), _) => redis::ConnectionAddr::Unix(path),
             (Address::Tcp { host, port }, None) => redis::ConnectionAddr::Tcp(host, port),
             (Address::Tcp { host, port }, Some(tls)) => redis::ConnectionAddr::TcpTls {
@@ -35,32 +69,36 @@ impl Endpoint {
                 insecure: tls.insecure,
                 tls_params: None,
             },
-        };
+        }
+    }
+
+    fn redis_client(&self) -> Result<redis::Client> {
+        let address = self.redis_address(&self.address);
         let secure = matches!(address, redis::ConnectionAddr::TcpTls { .. });
         let settings = redis::RedisConnectionInfo::default().set_skip_set_lib_name();
-        let tcp = redis::io::tcp::TcpSettings::default().set_nodelay(true);
         let info = address.into_connection_info().map_err(redis_error)?;
-        let info = info.set_redis_settings(settings).set_tcp_settings(tcp);
+        let info = info
+            .set_redis_settings(settings)
+            .set_tcp_settings(no_delay());
         match self.tls.as_ref().filter(|_| secure) {
-            Some(tls) => {
-                let Certificates {
-                    identity,
-                    roots: root_cert,
-                } = tls.load()?;
-                let client_tls = identity.map(|(client_cert, client_key)| redis::ClientTlsConfig {
-                    client_cert,
-                    client_key,
-                });
-                redis::Client::build_with_tls(
-                    info,
-                    redis::TlsCertificates {
-                        client_tls,
-                        root_cert,
-                    },
-                )
-            }
+            Some(tls) => redis::Client::build_with_tls(info, certificates(tls)?),
             None => redis::Client::open(info),
         }
         .map_err(redis_error)
     }
+}
+
+fn no_delay() -> TcpSettings {
+    TcpSettings::default().set_nodelay(true)
+}
+
+fn certificates(tls: &Tls) -> Result<redis::TlsCertificates> {
+    let Certificates { identity, roots } = tls.load()?;
+    Ok(redis::TlsCertificates {
+        client_tls: identity.map(|(client_cert, client_key)| redis::ClientTlsConfig {
+            client_cert,
+            client_key,
+        }),
+        root_cert: roots,
+    })
 }

@@ -1,5 +1,6 @@
 //! The server's counters of work, from `INFO`.
 
+use super::cluster::each_primary;
 use super::redis_error;
 use crate::base::error::Result;
 use crate::model::Endpoint;
@@ -18,7 +19,8 @@ pub(super) const COUNTERS: &[Counter] = &[
 ];
 
 /// Memory that holds no data, besides the clients' buffers.
-const NOT_DATA: [&str; 3] = [
+const NOT_DATA: [&str; 4] = [
+    "mem_cluster_links",
     "used_memory_startup",
     "mem_aof_buffer",
     "mem_replication_backlog",
@@ -33,7 +35,28 @@ struct InfoReader {
 }
 
 pub(super) fn reader(server: &Server) -> Result<Box<dyn CounterReader>> {
-    let endpoint = server.endpoint().clone();
+    let nodes = each_primary(server.endpoint())?
+        .into_iter()
+        .map(node_reader);
+    Ok(Box::new(Nodes(nodes.collect::<Result<_>>()?)))
+}
+
+/// Adds up the counters of a cluster's primaries, or has one server's.
+struct Nodes(Vec<InfoReader>);
+
+impl CounterReader for Nodes {
+    fn read(&mut self) -> Result<Reading> {
+        let mut sum = Reading::new();
+        for node in &mut self.0 {
+            for (name, value) in node.read()? {
+                *sum.entry(name).or_default() += value;
+            }
+        }
+        Ok(sum)
+    }
+}
+
+fn node_reader(endpoint: Endpoint) -> Result<InfoReader> {
     let mut reader = InfoReader {
         connection: endpoint.redis()?,
         endpoint,
@@ -43,10 +66,10 @@ pub(super) fn reader(server: &Server) -> Result<Box<dyn CounterReader>> {
     let info = reader.text(&redis::cmd("INFO")).map_err(redis_error)?;
     let [connected, limit] = ["connected_clients", "maxclients"].map(|name| field(&info, name));
     leave_room(connected, limit, "maxclients")?;
-    Ok(Box::new(reader))
+    Ok(reader)
 }
 
-impl CounterReader for InfoReader {
+impl InfoReader {
     fn read(&mut self) -> Result<Reading> {
         match self.ask() {
             // The server's `timeout` closes a connection that has been idle.
@@ -58,9 +81,7 @@ impl CounterReader for InfoReader {
         }
         .map_err(|error| redis_error(error).during("reading the counters"))
     }
-}
 
-impl InfoReader {
     fn ask(&mut self) -> redis::RedisResult<Reading> {
         let (own_commands, own_bytes) = (self.own_commands, self.own_bytes);
         let info = self.text(&redis::cmd("INFO"))?;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::redis_error;
+use super::{Topology, redis_error};
 use crate::base::error::{Error, Result};
-use crate::model::Endpoint;
+use crate::model::{Address, Endpoint};
 use crate::servers::Description;
 
 type Values = BTreeMap<String, String>;
@@ -14,11 +14,30 @@ const UNKNOWN: &str = "unknown";
 /// The settings that bear on speed or durability.
 const SETTINGS: &str = "\
     appendonly appendfsync save io-threads maxmemory maxmemory-policy maxclients hz activedefrag \
-    modules";
+    modules cluster-primaries";
+
+/// Stands among the settings for a cluster's size.
+pub(super) const PRIMARIES: &str = "cluster-primaries";
 
 pub(super) fn in_memory_only(settings: &Values) -> bool {
     let is = |name, value| settings.get(name).is_some_and(|v| v == value);
     is("appendonly", "no") && is("save", "")
+}
+
+fn is_node(info: &str) -> bool {
+    info.lines().any(|line| line == "cluster_enabled:1")
+}
+
+/// The nodes of the server's cluster; none if it is in none, or does not say.
+pub(super) fn nodes(endpoint: &Endpoint) -> Result<Vec<Address>> {
+    let mut connection = endpoint.redis()?;
+    let info = redis::cmd("INFO")
+        .arg("cluster")
+        .query::<String>(&mut connection);
+    match info.is_ok_and(|it| is_node(&it)) {
+        true => Ok(Topology::ask(&mut connection, &endpoint.address)?.addresses()),
+        false => Ok(Vec::new()),
+    }
 }
 
 pub(super) fn describe(endpoint: &Endpoint) -> Result<Description> {
@@ -43,6 +62,7 @@ pub(super) fn describe(endpoint: &Endpoint) -> Result<Description> {
         modules.sort_unstable();
         settings.insert("modules".to_owned(), modules.join(" "));
     }
+    let is_node = is_node(&info);
     let pairs = info.lines().filter_map(|line| line.split_once(':'));
     let info: BTreeMap<_, _> = pairs.collect();
     let field = |name: &str| info.get(name).copied();
@@ -53,13 +73,17 @@ pub(super) fn describe(endpoint: &Endpoint) -> Result<Description> {
             endpoint.address
         )))
     };
-    if field("cluster_enabled") == Some("1") {
-        return refuse("a cluster node, which holds only some keys: use a standalone server");
-    }
     if field("redis_mode").or(field("server_mode")) == Some("sentinel") {
         return refuse("a Sentinel, which holds no data: use the primary that it watches");
     }
-    let read_only = field("role") == Some("slave") && field("slave_read_only") != Some("0");
+    let topology = is_node.then(|| Topology::ask(&mut connection, &endpoint.address));
+    let topology = topology.transpose()?;
+    if let Some(topology) = &topology {
+        settings.insert(PRIMARIES.to_owned(), topology.primaries.len().to_string());
+    }
+    // A cluster's replica only leads to the primaries.
+    let read_only =
+        !is_node && field("role") == Some("slave") && field("slave_read_only") != Some("0");
 
     // The others also give a `redis_version`, for old clients.
     let products = ["Valkey", "Dragonfly", "Garnet", "Redict", "Redis"];
@@ -85,7 +109,8 @@ pub(super) fn describe(endpoint: &Endpoint) -> Result<Description> {
     Ok(Description {
         usual: SETTINGS,
         read_only: read_only.then_some("replica-read-only"),
-        product: product.to_owned(),
+        nodes: topology.map(|it| it.addresses()).unwrap_or_default(),
+        product: product.to_owned() + if is_node { " Cluster" } else { "" },
         version: version.to_owned(),
         durability,
         settings,

@@ -2,8 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use super::cluster::each_primary;
 use super::ops::{self, Needs};
 use super::pipeline::Pipeline;
+use super::plan::GROUP;
 use super::setup::{self, Values};
 use super::{describe, guard, leftovers, redis_error};
 use crate::base::error::{Error, Result};
@@ -87,6 +89,8 @@ impl KeyFixture {
             match *needs {
                 _ if all[..index].contains(needs) => {}
                 Needs::Keys(command) => self.fill_builtin(command, keys)?,
+                Needs::Groups(command) => ops::each_digit(command)
+                    .try_for_each(|it| self.fill_builtin(&it, keys.div_ceil(GROUP)))?,
                 Needs::Fixed(count, command) => self.fill_builtin(command, count)?,
                 Needs::Supply(..) | Needs::Space(_) => self.reset()?,
                 Needs::Nothing => {}
@@ -107,20 +111,24 @@ impl KeyFixture {
         let words = ops::parse(command, &self.prefix, self.payload);
         let endpoint = self.endpoint.clone();
         cancel::abandonable(move || {
-            let mut pipeline = Pipeline::new(endpoint.redis()?, None);
+            let mut pipeline = Pipeline::new(&endpoint, None)?;
             pipeline.fill(0, words, count, count)?;
             pipeline.finish()
         })
     }
 
     fn empty_throwaway(&self) -> Result<()> {
-        let connection = &mut self.endpoint.redis()?;
-        let flushed = match redis::cmd("FLUSHALL").arg("SYNC").exec(connection) {
-            // Before version 6.2 there is no such option, and no need for it.
-            Err(error) if error.code() == Some("ERR") => redis::cmd("FLUSHALL").exec(connection),
-            flushed => flushed,
-        };
-        flushed.map_err(|error| redis_error(error).during("removing the keys"))?;
+        for node in each_primary(&self.endpoint)? {
+            let connection = &mut node.redis()?;
+            let flushed = match redis::cmd("FLUSHALL").arg("SYNC").exec(connection) {
+                // Before version 6.2 there is no such option, and no need for it.
+                Err(error) if error.code() == Some("ERR") => {
+                    redis::cmd("FLUSHALL").exec(connection)
+                }
+                flushed => flushed,
+            };
+            flushed.map_err(|error| redis_error(error).during("removing the keys"))?;
+        }
         self.settle()
     }
 
@@ -179,6 +187,10 @@ fn run_script(
 /// Rewrites the append-only file and waits for any background save. Otherwise what was loaded,
 /// or what earlier cases wrote, would set off a rewrite on the clock.
 fn settle(endpoint: &Endpoint) -> Result<()> {
+    each_primary(endpoint)?.iter().try_for_each(settle_node)
+}
+
+fn settle_node(endpoint: &Endpoint) -> Result<()> {
     let mut connection = endpoint.redis()?;
     let mut rewritten = false;
     loop {

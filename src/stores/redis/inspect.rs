@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use redis::{Arg, Cmd, Connection, RedisResult, Value};
+use redis::{Arg, Cmd, ConnectionLike, RedisResult, Value};
 
 use super::chooser::Chooser;
 use super::plan::{self, Keys};
@@ -28,11 +28,11 @@ pub(super) fn inspect(case: &Case, server: &Server, seed: u64) -> Result<Vec<Ins
     let mut resolver = Resolver::new(|words: &[_], _: &[_]| values::fetch(server, words));
     for (name, script) in case.op.scripts() {
         let values = Arc::new(resolver.values(script)?);
-        let mut connection = server.endpoint().redis()?;
+        let mut connection = server.endpoint().redis_for_keys()?;
         for step in &script.steps {
             cancel::check()?;
             let mut reader = Reader {
-                connection: &mut connection,
+                connection: &mut *connection,
                 server,
             };
             let results = reader.results(step, &values, case, seed);
@@ -44,7 +44,7 @@ pub(super) fn inspect(case: &Case, server: &Server, seed: u64) -> Result<Vec<Ins
                 ..Inspection::default()
             });
             if is_lost {
-                connection = server.endpoint().redis()?;
+                connection = server.endpoint().redis_for_keys()?;
             }
         }
     }
@@ -52,7 +52,7 @@ pub(super) fn inspect(case: &Case, server: &Server, seed: u64) -> Result<Vec<Ins
 }
 
 struct Reader<'a> {
-    connection: &'a mut Connection,
+    connection: &'a mut dyn ConnectionLike,
     server: &'a Server,
 }
 
@@ -125,10 +125,9 @@ impl Reader<'_> {
 
     /// A digest of what a key holds; `None` if it is too large.
     fn content(&mut self, key: &[u8]) -> RedisResult<Option<String>> {
-        let (kind, size): (String, Option<u64>) = redis::pipe()
-            .add_command(redis::cmd("TYPE").arg(key).take())
-            .add_command(redis::cmd("MEMORY").arg("USAGE").arg(key).take())
-            .query(self.connection)?;
+        let kind: String = redis::cmd("TYPE").arg(key).query(self.connection)?;
+        let size = redis::cmd("MEMORY").arg("USAGE").arg(key).take();
+        let size: Option<u64> = size.query(self.connection)?;
         if size > Some(LARGEST_KEY) {
             return Ok(None);
         }
@@ -157,7 +156,7 @@ impl Reader<'_> {
     }
 }
 
-fn arguments(command: &Cmd) -> Vec<&[u8]> {
+pub(super) fn arguments(command: &Cmd) -> Vec<&[u8]> {
     let bytes = |argument| match argument {
         Arg::Simple(bytes) => Some(bytes),
         _ => None,

@@ -2,8 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use redis::{Connection, RedisResult};
+use redis::{Connection, RedisResult, Value};
 
+use super::cluster::{Loader, each_primary};
 use super::redis_error;
 use crate::base::error::{Error, Result};
 use crate::base::{cancel, console};
@@ -18,25 +19,28 @@ const MOST_SCANS: u32 = 20;
 /// Removes the keys that begin with the text `prefix` from the endpoint's database, and says how many
 /// there were. A signal does not stop it.
 pub(super) fn remove(endpoint: &Endpoint, prefix: &str) -> Result<u64> {
-    let mut removal = Removal::new(endpoint, prefix)?;
-    removal.remove_all()?;
+    let mut removal = Removal::new(prefix)?;
+    match endpoint.is_cluster() {
+        true => removal.empty_cluster(endpoint)?,
+        false => removal.empty_database(&mut endpoint.redis()?)?,
+    }
     Ok(removal.removed)
 }
 
 /// Like [`remove`], and then in every other database that the server names and lets us select.
 pub(super) fn remove_everywhere(endpoint: &Endpoint, prefix: &str) -> Result<u64> {
-    let mut removal = Removal::new(endpoint, prefix)?;
-    removal.remove_all()?;
+    if endpoint.is_cluster() {
+        return remove(endpoint, prefix);
+    }
+    let (mut removal, connection) = (Removal::new(prefix)?, &mut endpoint.redis()?);
+    removal.empty_database(connection)?;
     let info = redis::cmd("INFO").arg("keyspace").clone();
-    let info: String = info.query(&mut removal.connection).unwrap_or_default();
+    let info: String = info.query(connection).unwrap_or_default();
     let lines = info.lines();
     let numbers = lines.filter_map(|line| Some(line.strip_prefix("db")?.split_once(':')?.0));
     for number in numbers.filter(|it| *it != endpoint.database.as_deref().unwrap_or("0")) {
-        match redis::cmd("SELECT")
-            .arg(number)
-            .exec(&mut removal.connection)
-        {
-            Ok(()) => removal.remove_all()?,
+        match redis::cmd("SELECT").arg(number).exec(connection) {
+            Ok(()) => removal.empty_database(connection)?,
             Err(error) if error.code().is_some() => {}
             Err(error) => return Err(redis_error(error)),
         }
@@ -45,19 +49,17 @@ pub(super) fn remove_everywhere(endpoint: &Endpoint, prefix: &str) -> Result<u64
 }
 
 struct Removal<'a> {
-    connection: Connection,
     prefix: &'a str,
     removed: u64,
     next_report: Instant,
 }
 
 impl<'a> Removal<'a> {
-    fn new(endpoint: &Endpoint, prefix: &'a str) -> Result<Self> {
+    fn new(prefix: &'a str) -> Result<Self> {
         if prefix.is_empty() {
             return Err(Error::usage("the prefix is empty, so every key would go"));
         }
         Ok(Self {
-            connection: endpoint.redis()?,
             prefix,
             removed: 0,
             // After a signal the user is waiting for the program to end.
@@ -65,9 +67,32 @@ impl<'a> Removal<'a> {
         })
     }
 
-    fn remove_all(&mut self) -> Result<()> {
+    fn empty_database(&mut self, connection: &mut Connection) -> Result<()> {
+        self.repeat(|removal| {
+            removal.scan(connection, &mut |connection, keys| {
+                delete(|verb| redis::cmd(verb).arg(keys).query(connection))
+            })
+        })
+    }
+
+    /// A key can move to a node that has just been scanned, so two rounds in a row must find none.
+    fn empty_cluster(&mut self, endpoint: &Endpoint) -> Result<()> {
+        let (mut loader, mut found_before) = (Loader::new(endpoint)?, true);
+        self.repeat(|removal| {
+            let mut found = false;
+            for node in each_primary(endpoint)? {
+                found |= removal.scan(&mut node.redis()?, &mut |_, keys| {
+                    delete(|verb| delete_each(&mut loader, verb, keys))
+                })?;
+            }
+            Ok(std::mem::replace(&mut found_before, found) || found)
+        })
+    }
+
+    /// Repeats `round` for as long as it says that keys may be left.
+    fn repeat(&mut self, mut round: impl FnMut(&mut Self) -> Result<bool>) -> Result<()> {
         for _ in 0..MOST_SCANS {
-            if !self.scan().map_err(redis_error)? {
+            if !round(self)? {
                 return Ok(());
             }
         }
@@ -78,7 +103,7 @@ impl<'a> Removal<'a> {
     }
 
     /// Goes through the database once, and says whether it found any key.
-    fn scan(&mut self) -> RedisResult<bool> {
+    fn scan(&mut self, connection: &mut Connection, delete: &mut Delete) -> Result<bool> {
         let escaped = self.prefix.bytes().flat_map(|byte| [b'\\', byte]);
         let pattern: Vec<u8> = escaped.chain(*b"*").collect();
         let (mut cursor, mut found) = (0u64, false);
@@ -86,10 +111,10 @@ impl<'a> Removal<'a> {
             let mut scan = redis::cmd("SCAN");
             scan.arg(cursor).arg("MATCH").arg(&pattern);
             let scan = scan.arg("COUNT").arg(5000);
-            let (next, keys): (u64, Vec<Vec<u8>>) = scan.query(&mut self.connection)?;
+            let (next, keys): (u64, Vec<Vec<u8>>) = scan.query(connection).map_err(redis_error)?;
             if !keys.is_empty() {
                 found = true;
-                self.removed += self.delete(&keys)?;
+                self.removed += delete(connection, &keys)?;
             }
             if Instant::now() >= self.next_report {
                 let (prefix, removed) = (self.prefix, self.removed);
@@ -104,14 +129,27 @@ impl<'a> Removal<'a> {
             cursor = next;
         }
     }
+}
 
-    /// `UNLINK` frees a large key without stalling the server. Not every user may call it.
-    fn delete(&mut self, keys: &[Vec<u8>]) -> RedisResult<u64> {
-        match redis::cmd("UNLINK").arg(keys).query(&mut self.connection) {
-            Err(error) if error.code().is_some() => {
-                redis::cmd("DEL").arg(keys).query(&mut self.connection)
-            }
-            unlinked => unlinked,
-        }
+/// Deletes keys that were found through the connection, and says how many there were.
+type Delete<'a> = dyn FnMut(&mut Connection, &[Vec<u8>]) -> Result<u64> + 'a;
+
+/// `UNLINK` frees a large key without stalling the server. Not every user may call it.
+fn delete(mut with: impl FnMut(&str) -> RedisResult<u64>) -> Result<u64> {
+    match with("UNLINK") {
+        Err(error) if error.code().is_some() => with("DEL"),
+        unlinked => unlinked,
     }
+    .map_err(redis_error)
+}
+
+/// A cluster takes only keys of one slot in a command.
+fn delete_each(loader: &mut Loader, verb: &str, keys: &[Vec<u8>]) -> RedisResult<u64> {
+    (keys.iter()).for_each(|key| loader.push(0, redis::cmd(verb).arg(key).take()));
+    let mut count = 0;
+    loader.send(|_, reply| {
+        count += u64::from(reply?.extract_error()? == Value::Int(1));
+        RedisResult::Ok(())
+    })?;
+    Ok(count)
 }

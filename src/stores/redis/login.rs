@@ -32,12 +32,13 @@ pub(super) fn log_in(
         }
         answer.map_err(redis_error)?;
     }
-    if let Some(database) = &endpoint.database {
-        let not_a_number = |_| Error::usage("a Redis database is a number");
-        let number: i64 = database.parse().map_err(not_a_number)?;
-        if number != 0 {
-            call(redis::cmd("SELECT").arg(number)).map_err(redis_error)?;
-        }
+    match database(endpoint)? {
+        0 => Ok(()),
+        number => call(redis::cmd("SELECT").arg(number)).map_err(redis_error),
     }
-    Ok(())
+}
+
+pub(super) fn database(endpoint: &Endpoint) -> Result<i64> {
+    let number = endpoint.database.as_deref().unwrap_or("0").parse();
+    number.map_err(|_| Error::usage("a Redis database is a number"))
 }

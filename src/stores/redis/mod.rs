@@ -5,6 +5,7 @@ mod advice;
 mod batch;
 mod check;
 mod chooser;
+mod cluster;
 mod connect;
 mod counters;
 mod describe;
@@ -27,6 +28,7 @@ mod wire;
 
 pub(crate) use advice::redis_error;
 pub(crate) use check::Check;
+pub(crate) use cluster::Topology;
 pub(crate) use login::Session;
 pub(crate) use plan::{Keys, Member, Part, Plan, Style, Word};
 pub(crate) use server::Redis;
@@ -94,7 +96,11 @@ impl Adapter for Redis {
     }
 
     fn remove_leftovers(&self, endpoint: &Endpoint, prefix: &str) -> Result<u64> {
-        leftovers::remove_everywhere(endpoint, prefix)
+        let endpoint = Endpoint {
+            nodes: describe::nodes(endpoint)?,
+            ..endpoint.clone()
+        };
+        leftovers::remove_everywhere(&endpoint, prefix)
     }
 
     fn counters(&self) -> &'static [Counter] {
@@ -116,12 +122,13 @@ impl Adapter for Redis {
         seed: u64,
         closure: Option<&Connect>,
     ) -> Result<Workload> {
+        let is_cluster = server.endpoint().is_cluster();
         let needs = case
             .op
             .members()
             .iter()
             .filter_map(|member| match &member.action {
-                Action::Builtin(builtin) => Some(ops::find(builtin).needs),
+                Action::Builtin(builtin) => Some(ops::find(builtin, is_cluster).needs),
                 Action::Script(_) => None,
             });
         let strings = (closure.is_some() && case.setup.is_none()).then_some(ops::STRINGS);
@@ -152,21 +159,27 @@ pub(crate) fn connect(
     plan: &Arc<Plan>,
 ) -> Result<Vec<Box<dyn Driver>>> {
     if case.driver == REDIS_RS {
+        if session.endpoint.is_cluster() {
+            cluster::check_for_the_crate(&session.endpoint, plan)?;
+        }
         let connect = |client| redis_rs::RedisRsClient::connect(session, plan, client);
         return Ok(Blocking::all(
             (0..case.clients).map(connect).collect::<Result<Vec<_>>>()?,
         ));
     }
-    wire::connect(case, session, plan)
+    match session.endpoint.is_cluster() {
+        true => cluster::connect(case, session, plan),
+        false => wire::connect(case, session, plan),
+    }
 }
 
 fn drivers(case: &Case, server: &Server, seed: u64) -> Result<Vec<Box<dyn Driver>>> {
     let (prefix, payload) = (server.prefix(), case.sizes());
     let mut resolver = Resolver::new(|words: &[_], _: &[_]| values::fetch(server, words));
-    let mut mix = Vec::new();
+    let (mut mix, is_cluster) = (Vec::new(), server.endpoint().is_cluster());
     for member in case.op.members() {
         let planned = match &member.action {
-            Action::Builtin(builtin) => ops::find(builtin).member(prefix, payload),
+            Action::Builtin(builtin) => ops::find(builtin, is_cluster).member(prefix, payload),
             Action::Script(script) => {
                 let values = resolver.values(script);
                 let values =

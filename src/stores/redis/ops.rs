@@ -1,16 +1,16 @@
 //! The built-in Redis operations, one row each.
 
 use Answer::{Done, Hit, Payload, Payloads};
-use Needs::{Fixed, Keys, Nothing, Space, Supply};
+use Needs::{Fixed, Groups, Keys, Nothing, Space, Supply};
 use Trait::{Sent, Shared, Writes};
 
 use super::Check;
-use super::plan::{self, Member, Style};
+use super::plan::{self, GROUP, Member, Part, Style};
 use crate::model::{Builtin, Dataset, Distribution, Sizes};
 
 pub(super) struct Op {
     pub name: &'static str,
-    /// Commands, apart by `;`. `[...]` stands ten times.
+    /// Commands, apart by `;`. `[...]` stands ten times, with each digit for `#`.
     commands: &'static str,
     answer: Answer,
     pub needs: Needs,
@@ -33,6 +33,8 @@ pub(super) enum Needs {
     Nothing,
     /// As many elements as the case has `keys`.
     Keys(&'static str),
+    /// As many, in groups of ten. `${key}` is a group's number, and `#` a digit.
+    Groups(&'static str),
     Fixed(u64, &'static str),
     /// The operation takes an element from this key, which is refilled off the clock.
     Supply(&'static str, &'static str),
@@ -88,6 +90,14 @@ const OPS: &[Op] = &[
     op("read_modify_write", "GET ${prefix}key:${key}; SET ${prefix}key:${key} ${payload}", Payload, STRINGS, &[Shared, Writes, Sent(Style::InTurn)]),
 ];
 
+/// What stands in on a cluster for a command on several keys: a group of keys with one hash tag.
+#[rustfmt::skip]
+const TAGGED: [Op; 2] = [
+    op("MSET", "MSET [${prefix}key:{${key}}:# ${payload}]", Done, GROUPS, &[]),
+    op("MGET", "MGET [${prefix}key:{${key}}:#]", Payloads(10), GROUPS, &[]),
+];
+const GROUPS: Needs = Groups("SET ${prefix}key:{${key}}:# ${payload}");
+
 const fn op(
     name: &'static str,
     commands: &'static str,
@@ -108,15 +118,26 @@ pub(in crate::stores) fn builtins() -> Vec<Builtin> {
     OPS.iter().map(Op::describe).collect()
 }
 
-pub(super) fn find(builtin: &Builtin) -> &'static Op {
+pub(super) fn find(builtin: &Builtin, is_cluster: bool) -> &'static Op {
     let found = OPS.iter().find(|op| op.name == builtin.name);
-    found.expect("a suite takes its operations from this table")
+    let found = found.expect("a suite takes its operations from this table");
+    let tagged = TAGGED
+        .iter()
+        .find(|op| is_cluster && found.commands.starts_with(op.name));
+    tagged.unwrap_or(found)
+}
+
+/// `text` with each digit for `#`.
+pub(super) fn each_digit(text: &str) -> impl Iterator<Item = String> {
+    (0..GROUP).map(|digit| text.replace('#', &digit.to_string()))
 }
 
 /// One of this table's own commands.
 pub(super) fn parse(command: &str, prefix: &str, payload: Sizes) -> Vec<plan::Word> {
     let command = match command.split_once('[') {
-        Some((start, rest)) => start.to_owned() + &rest.replace(']', " ").repeat(10),
+        Some((start, rest)) => {
+            start.to_owned() + &String::from_iter(each_digit(&rest.replace(']', " ")))
+        }
         None => command.to_owned(),
     };
     let words = super::script::words(&command).expect("built-in commands are well formed");
@@ -168,11 +189,16 @@ impl Op {
     }
 
     pub fn member(&self, prefix: &str, payload: Sizes) -> Member {
-        let commands: Vec<_> = self
+        let mut commands: Vec<_> = self
             .commands
             .split(';')
             .map(|c| parse(c, prefix, payload))
             .collect();
+        for part in commands.iter_mut().flatten().flatten() {
+            if *part == Part::Key && matches!(self.needs, Groups(_)) {
+                *part = Part::Group;
+            }
+        }
         let mut checks = vec![Check::Any; commands.len()];
         checks[0] = match self.answer {
             Done => Check::Any,

@@ -1,40 +1,52 @@
-//! Sends any number of commands down one connection, and checks that none is answered with an error.
+//! Sends any number of commands to a server or a cluster, and checks that none is answered with an error.
 
 use std::collections::VecDeque;
 
-use redis::Value;
+use redis::{Cmd, RedisResult, Value};
 
 use super::chooser::Chooser;
+use super::cluster::Loader;
 use super::plan::{Keys, Part, Word};
 use super::scanner::{Reading, Reply};
 use super::{Check, redis_error};
 use crate::base::cancel;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::load::filler;
-use crate::model::Distribution;
+use crate::model::{Distribution, Endpoint};
 
 /// Commands are written in chunks of this size. The server works on one while the next is made.
 const CHUNK_BYTES: usize = 256 << 10;
+/// Roughly what the protocol adds to an argument.
+const FRAMING: usize = 8;
 
 pub(super) struct Pipeline {
-    connection: redis::Connection,
+    sink: Sink,
     /// The file that the commands come from, for errors.
     file: Option<String>,
-    chunk: Vec<u8>,
-    /// The line of each command without a reply yet. The first `sent` have been written.
-    lines: VecDeque<u64>,
-    sent: usize,
+    /// About how many bytes wait to be sent.
+    queued: usize,
+}
+
+enum Sink {
+    Server(Box<Stream>),
+    Cluster(Box<Loader>),
 }
 
 impl Pipeline {
-    pub fn new(connection: redis::Connection, file: Option<&str>) -> Self {
-        Self {
-            connection,
+    pub fn new(endpoint: &Endpoint, file: Option<&str>) -> Result<Self> {
+        Ok(Self {
+            sink: match endpoint.is_cluster() {
+                true => Sink::Cluster(Loader::new(endpoint)?.into()),
+                false => Sink::Server(Box::new(Stream {
+                    connection: endpoint.redis()?,
+                    chunk: Vec::new(),
+                    lines: VecDeque::new(),
+                    sent: 0,
+                })),
+            },
             file: file.map(str::to_owned),
-            chunk: Vec::new(),
-            lines: VecDeque::new(),
-            sent: 0,
-        }
+            queued: 0,
+        })
     }
 
     pub fn push<'a>(
@@ -42,15 +54,13 @@ impl Pipeline {
         line: u64,
         args: impl ExactSizeIterator<Item = &'a [u8]>,
     ) -> Result<()> {
-        self.header(b'*', args.len());
-        for arg in args {
-            self.header(b'$', arg.len());
-            self.chunk.extend_from_slice(arg);
-            self.chunk.extend_from_slice(b"\r\n");
+        let args = args.inspect(|arg| self.queued += arg.len() + FRAMING);
+        match &mut self.sink {
+            Sink::Server(stream) => stream.push(line, args),
+            Sink::Cluster(loader) => loader.push(line, Cmd::new().arg(Vec::from_iter(args)).take()),
         }
-        self.lines.push_back(line);
-        if self.chunk.len() >= CHUNK_BYTES {
-            self.send()?;
+        if self.queued >= CHUNK_BYTES {
+            self.send(false)?;
         }
         Ok(())
     }
@@ -79,8 +89,48 @@ impl Pipeline {
 
     /// Sends what is left, and waits for every reply.
     pub fn finish(mut self) -> Result<()> {
-        self.send()?;
-        self.receive(self.sent)
+        self.send(true)
+    }
+
+    fn send(&mut self, is_last: bool) -> Result<()> {
+        cancel::check()?;
+        self.queued = 0;
+        let take = |line, reply| {
+            let checked = match reply {
+                Ok(Value::Okay | Value::Int(_)) => Ok(false),
+                Ok(value) => Check::Any.is_miss(&Reply::of(&value, Reading::Summary)),
+                Err(error) => Err(redis_error(error)),
+            };
+            checked.map(drop).map_err(|error| match &self.file {
+                Some(file) => error.during(format_args!("{file}:{line}")),
+                None => error,
+            })
+        };
+        match &mut self.sink {
+            Sink::Server(stream) => stream.send(is_last, take),
+            Sink::Cluster(loader) => loader.send(take),
+        }
+    }
+}
+
+/// One connection.
+struct Stream {
+    connection: redis::Connection,
+    chunk: Vec<u8>,
+    /// The line of each command without a reply yet. The first `sent` have been written.
+    lines: VecDeque<u64>,
+    sent: usize,
+}
+
+impl Stream {
+    fn push<'a>(&mut self, line: u64, args: impl ExactSizeIterator<Item = &'a [u8]>) {
+        self.header(b'*', args.len());
+        for arg in args {
+            self.header(b'$', arg.len());
+            self.chunk.extend_from_slice(arg);
+            self.chunk.extend_from_slice(b"\r\n");
+        }
+        self.lines.push_back(line);
     }
 
     fn header(&mut self, marker: u8, mut number: usize) {
@@ -97,37 +147,22 @@ impl Pipeline {
         self.chunk.extend_from_slice(b"\r\n");
     }
 
-    /// Writes the chunk, then reads the replies to the one before.
-    fn send(&mut self) -> Result<()> {
-        cancel::check()?;
-        let earlier = self.sent;
-        if let Some(&line) = self.lines.get(earlier) {
+    /// Writes the chunk, then reads the replies to the one before, and to the last one.
+    fn send(
+        &mut self,
+        is_last: bool,
+        take: impl Fn(u64, RedisResult<Value>) -> Result<()>,
+    ) -> Result<()> {
+        if let Some(&line) = self.lines.get(self.sent) {
             let written = self.connection.send_packed_command(&self.chunk);
-            written.map_err(|error| self.at(line, redis_error(error)))?;
+            written.or_else(|error| take(line, Err(error)))?;
             self.chunk.clear();
-            self.sent = self.lines.len();
         }
-        self.receive(earlier)
-    }
-
-    fn receive(&mut self, count: usize) -> Result<()> {
-        for index in 0..count {
-            let checked = match self.connection.recv_response() {
-                Ok(Value::Okay | Value::Int(_)) => Ok(false),
-                Ok(value) => Check::Any.is_miss(&Reply::of(&value, Reading::Summary)),
-                Err(error) => Err(redis_error(error)),
-            };
-            checked.map_err(|error| self.at(self.lines[index], error))?;
+        let due = if is_last { self.lines.len() } else { self.sent };
+        for line in self.lines.drain(..due) {
+            take(line, self.connection.recv_response())?;
         }
-        self.lines.drain(..count);
-        self.sent -= count;
+        self.sent = self.lines.len();
         Ok(())
-    }
-
-    fn at(&self, line: u64, error: Error) -> Error {
-        match &self.file {
-            Some(file) => error.during(format_args!("{file}:{line}")),
-            None => error,
-        }
     }
 }

@@ -11,6 +11,11 @@ use crate::model::{Field, FieldKind, Piece, Script, Sizes, Step, Template};
 /// As wide as `redis-benchmark` writes its random numbers.
 pub(super) const KEY_DIGITS: usize = 12;
 
+pub(super) const TAG_LETTERS: usize = 3;
+
+/// The keys of a built-in operation on several.
+pub(super) const GROUP: u64 = 10;
+
 pub(crate) struct Plan {
     pub(super) members: Vec<Member>,
     pub(super) weights: Vec<u32>,
@@ -53,6 +58,10 @@ pub(crate) enum Part {
     Bytes(Vec<u8>),
     /// The operation's key.
     Key,
+    /// The number of the group of ten that the operation's key is in.
+    Group,
+    /// The batch's hash tag.
+    Tag,
     /// A key drawn afresh.
     OtherKey,
     Int {
@@ -130,12 +139,12 @@ impl Member {
         matches!(self.checks.get(at), Some(Check::Kept(..)))
     }
 
-    fn parts(&self) -> impl Iterator<Item = &Part> {
+    pub(super) fn parts(&self) -> impl Iterator<Item = &Part> {
         self.commands.iter().flatten().flatten()
     }
 
     pub(super) fn has_key(&self) -> bool {
-        self.parts().any(|part| matches!(part, Part::Key))
+        self.parts().any(Part::is_key)
     }
 }
 
@@ -186,12 +195,18 @@ pub(super) fn has_bare_key(words: &[Word]) -> bool {
 }
 
 impl Part {
+    /// Whether it needs the operation's key.
+    pub(super) fn is_key(&self) -> bool {
+        matches!(self, Self::Key | Self::Group)
+    }
+
     /// `None` if it varies from one use to the next.
     pub(super) fn width(&self) -> Option<usize> {
         let digits = |number: u64| number.checked_ilog10().unwrap_or(0) as usize + 1;
         match *self {
             Self::Bytes(ref bytes) => Some(bytes.len()),
-            Self::Key | Self::OtherKey => Some(KEY_DIGITS),
+            Self::Key | Self::Group | Self::OtherKey => Some(KEY_DIGITS),
+            Self::Tag => Some(TAG_LETTERS),
             Self::Int { low, high } => (digits(low) == digits(high)).then(|| digits(low)),
             Self::Stamp(width) => Some(width),
             Self::Payload(..) | Self::Value(_) => None,

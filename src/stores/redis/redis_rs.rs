@@ -3,7 +3,8 @@
 
 use std::sync::Arc;
 
-use redis::Value;
+use redis::cluster::{ClusterConnection, ClusterPipeline};
+use redis::{Cmd, Pipeline, Value};
 
 use super::chooser::Chooser;
 use super::plan::Style;
@@ -14,7 +15,7 @@ use crate::load::{Client, Outcome, Ticket};
 
 pub(super) struct RedisRsClient {
     session: Session,
-    connection: redis::Connection,
+    connection: Connection,
     plan: Arc<Plan>,
     chooser: Chooser,
     members: Vec<usize>,
@@ -33,7 +34,18 @@ impl RedisRsClient {
     }
 }
 
-fn open(session: &Session) -> Result<redis::Connection> {
+/// The crate's client for one server, or for a cluster.
+enum Connection {
+    Server(Box<redis::Connection>),
+    Cluster(Box<ClusterConnection>),
+}
+
+fn open(session: &Session) -> Result<Connection> {
+    if session.endpoint.is_cluster() {
+        return Ok(Connection::Cluster(
+            session.endpoint.redis_cluster()?.into(),
+        ));
+    }
     let mut connection = session.endpoint.redis()?;
     if session.resp3 {
         redis::cmd("HELLO")
@@ -41,7 +53,31 @@ fn open(session: &Session) -> Result<redis::Connection> {
             .exec(&mut connection)
             .map_err(redis_error)?;
     }
-    Ok(connection)
+    Ok(Connection::Server(connection.into()))
+}
+
+impl Connection {
+    fn one(&mut self, command: &Cmd) -> Result<Value> {
+        match self {
+            Self::Server(connection) => command.query(&mut **connection),
+            Self::Cluster(connection) => command.query(&mut **connection),
+        }
+        .map_err(redis_error)
+    }
+
+    fn all(&mut self, pipeline: &Pipeline) -> Result<Vec<Value>> {
+        match self {
+            Self::Server(connection) => pipeline.query(&mut **connection),
+            Self::Cluster(connection) => {
+                let mut routed = ClusterPipeline::new();
+                for command in pipeline.cmd_iter() {
+                    routed.add_command(command.clone());
+                }
+                routed.query(connection)
+            }
+        }
+        .map_err(redis_error)
+    }
 }
 
 impl Client for RedisRsClient {
@@ -73,13 +109,12 @@ impl RedisRsClient {
             for (at, words) in member.commands.iter().enumerate() {
                 let command = self.chooser.command(words);
                 if size == 1 && (member.commands.len() == 1 || member.style == Style::InTurn) {
-                    values.push(command.query(connection).map_err(redis_error)?);
+                    values.push(connection.one(&command)?);
                 } else {
                     pipeline.add_command(command);
                 }
                 if let Some(check @ Check::Kept(value, _)) = member.checks.get(at) {
-                    let sent = std::mem::take(&mut pipeline).query::<Vec<Value>>(connection);
-                    values.extend(sent.map_err(redis_error)?);
+                    values.extend(connection.all(&std::mem::take(&mut pipeline))?);
                     let reply = Reply::of(values.last().unwrap_or(&Value::Nil), check.reading());
                     check.is_miss(&reply)?;
                     self.chooser.keep(*value, &reply.text);
@@ -87,7 +122,7 @@ impl RedisRsClient {
             }
         }
         if !pipeline.is_empty() {
-            values.append(&mut pipeline.query(connection).map_err(redis_error)?);
+            values.append(&mut connection.all(&pipeline)?);
         }
         let mut missed = Vec::new();
         check_all(&values, &mut checks.into_iter(), &mut missed)?;

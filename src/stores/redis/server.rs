@@ -2,13 +2,13 @@
 
 use std::ffi::OsString;
 
-use super::{describe, redis_error};
+use super::{cluster, describe, redis_error};
 use crate::base::error::{Context, Result};
 use crate::base::secret::Secret;
 use crate::model::{Endpoint, record};
 use crate::servers::{
-    Backend, ContainerSetup, Description, Folder, Launch, Program, Settings, Threading, UrlParts,
-    UrlSyntax,
+    Backend, Clustering, ContainerSetup, Description, Folder, Launch, Program, Settings, Threading,
+    UrlParts, UrlSyntax,
 };
 
 const CONFIG: &str = "/etc/twinbench.conf";
@@ -105,6 +105,10 @@ impl Backend for Redis {
             .map_err(redis_error)
     }
 
+    fn clustering(&self) -> Option<Clustering> {
+        Some(cluster::CLUSTERING)
+    }
+
     fn shut_down(&self, endpoint: &Endpoint) -> Result<()> {
         match redis::cmd("SHUTDOWN")
             .arg("SAVE")
@@ -125,7 +129,8 @@ impl Backend for Redis {
     }
 
     fn threading(&self, server: &record::Server) -> Threading {
-        match server.settings.get("io-threads").is_none_or(|n| n == "1") {
+        let is_one = |name: &str| server.settings.get(name).is_none_or(|n| n == "1");
+        match is_one("io-threads") && is_one(describe::PRIMARIES) {
             true => Threading::Single,
             false => Threading::Pool,
         }

@@ -13,6 +13,8 @@ const OURS: &str = "\
 /// The directives that the server reports in a spelling of its own.
 const RESPELT: &str = "notify-keyspace-events shutdown-on-*";
 
+const DAY_MS: u32 = 86_400_000;
+
 const UNITS: [(&str, u64); 6] = [
     ("k", 1_000),
     ("m", 1_000_000),
@@ -69,7 +71,18 @@ impl Settings {
     /// The whole config file of a server that keeps its data in its working folder.
     pub fn redis_config(&self, bind: &str, port: u16, password: &Secret) -> String {
         let (lines, password) = (self.lines.join("\n"), password.reveal());
-        format!("save \"\"\n{lines}\nbind {bind}\nport {port}\nrequirepass {password}\n")
+        let mut config =
+            format!("save \"\"\n{lines}\nbind {bind}\nport {port}\nrequirepass {password}\n");
+        if self.is_node {
+            // A copy of a node's folder must not bring its identity. A gate pauses its servers, and
+            // they must not take each other for failed afterwards.
+            config += &format!(
+                "cluster-enabled yes\ncluster-config-file nodes-{}.conf\n\
+                 cluster-node-timeout {DAY_MS}\n",
+                rand::random::<u32>()
+            );
+        }
+        config
     }
 }
 

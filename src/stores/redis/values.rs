@@ -14,7 +14,7 @@ pub(super) fn fetch(server: &Server, words: &[Template]) -> Result<Vec<Row>> {
     let sampler = Distribution::Uniform.over(1);
     let mut chooser = Chooser::new(Keys { sampler, first: 1 }, 0, 0);
     let command = chooser.command(&plan::command(words, server.prefix(), 0));
-    let reply = command.query(&mut server.endpoint().redis()?);
+    let reply = command.query(&mut *server.endpoint().redis_for_keys()?);
     let elements = match reply.map_err(redis_error)? {
         Value::Array(elements) | Value::Set(elements) => elements,
         one => vec![one],

@@ -41,20 +41,7 @@ struct Wire {
 
 impl Exchange for Wire {
     fn connect(&mut self) -> Result<Socket> {
-        let endpoint = &self.dialer.endpoint;
-        let refused = |error| {
-            redis_error(format_args!(
-                "cannot connect to {}: {error}",
-                endpoint.address
-            ))
-        };
-        let mut socket = self.dialer.connect().map_err(refused)?;
-        self.dialer.secure(&mut socket).map_err(refused)?;
-        log_in(endpoint, |command| call(&mut socket, command))?;
-        if self.resp3 {
-            call(&mut socket, redis::cmd("HELLO").arg(3)).map_err(redis_error)?;
-        }
-        Ok(socket)
+        dial(&self.dialer, self.resp3)
     }
 
     #[inline]
@@ -105,6 +92,24 @@ impl Exchange for Wire {
     fn reconnects(&self) -> bool {
         self.reconnect
     }
+}
+
+/// A connection that has logged in.
+pub(super) fn dial(dialer: &Dialer, resp3: bool) -> Result<Socket> {
+    let endpoint = &dialer.endpoint;
+    let refused = |error| {
+        redis_error(format_args!(
+            "cannot connect to {}: {error}",
+            endpoint.address
+        ))
+    };
+    let mut socket = dialer.connect().map_err(refused)?;
+    dialer.secure(&mut socket).map_err(refused)?;
+    log_in(endpoint, |command| call(&mut socket, command))?;
+    if resp3 {
+        call(&mut socket, redis::cmd("HELLO").arg(3)).map_err(redis_error)?;
+    }
+    Ok(socket)
 }
 
 fn call(socket: &mut Socket, command: &redis::Cmd) -> redis::RedisResult<()> {

@@ -42,7 +42,8 @@ fn a_throwaway_server_is_measured_and_removed() {
 #[test]
 fn each_way_to_name_the_server_and_log_in_works_and_shows_no_password() {
     let rig = Rig::new(&[]);
-    rig.ask::<()>("ACL SETUSER bench on >-s3cr@t ~* +@all");
+    rig.server
+        .ask::<()>("ACL SETUSER bench on >-s3cr@t ~* +@all");
     let mut admin = rig.server.redis_connection();
     let mut require = redis::cmd("CONFIG");
     require.arg(&["SET", "requirepass", "s3cr3t"]);

@@ -38,24 +38,8 @@ impl Rig {
         run(&mut self.command(line))
     }
 
-    fn ask<T: redis::FromRedisValue>(&self, line: &str) -> T {
-        let mut command = redis::Cmd::new();
-        command.arg(line.split(' ').collect::<Vec<_>>());
-        command.query(&mut self.server.redis_connection()).unwrap()
-    }
-
-    /// The number after `name` in the server's statistics, or 0.
-    fn statistic(&self, name: &str) -> u64 {
-        let info: String = self.ask("INFO everything");
-        let digits = |(_, rest): (&str, &str)| {
-            let end = rest.find(|c: char| !c.is_ascii_digit()).unwrap();
-            rest[..end].parse().unwrap()
-        };
-        info.split_once(name).map_or(0, digits)
-    }
-
     fn calls(&self, command: &str) -> u64 {
-        self.statistic(&format!("cmdstat_{command}:calls="))
+        self.server.statistic(&format!("cmdstat_{command}:calls="))
     }
 }
 

@@ -20,11 +20,11 @@ fn exactly_n_commands_are_sent_whatever_the_shape() {
         (31, "-c 3 -P 2 -k 0"),
     ];
     for (requests, shape) in shapes {
-        rig.ask::<()>("FLUSHALL");
+        rig.server.ask::<()>("FLUSHALL");
         let ran = rig.ours(&format!("-t incr -n {requests} {shape}")).exits(0);
         says(&ran.stdout, &format!("  {requests} requests completed"));
-        assert_eq!(rig.ask::<u64>("GET counter:__rand_int__"), requests);
-        assert_eq!(rig.ask::<u64>("DBSIZE"), 1);
+        assert_eq!(rig.server.ask::<u64>("GET counter:__rand_int__"), requests);
+        assert_eq!(rig.server.ask::<u64>("DBSIZE"), 1);
     }
 }
 
@@ -32,14 +32,14 @@ fn exactly_n_commands_are_sent_whatever_the_shape() {
 fn without_keep_alive_each_request_has_its_own_connection() {
     let rig = Rig::new(&[]);
     rig.ours("-t set -n 100 -c 2 -k 0 -q").exits(0);
-    assert!(rig.statistic("total_connections_received:") >= 100);
+    assert!(rig.server.statistic("total_connections_received:") >= 100);
 }
 
 #[test]
 fn random_keys_cover_their_range_and_no_more() {
     let rig = Rig::new(&[]);
     rig.ours("-t set -n 2000 -r 10 -P 7 -q --seed 1").exits(0);
-    let mut keys: Vec<String> = rig.ask("KEYS *");
+    let mut keys: Vec<String> = rig.server.ask("KEYS *");
     keys.sort();
     let expected: Vec<_> = (0..10).map(|key| format!("key:{key:012}")).collect();
     assert_eq!(keys, expected);
@@ -62,7 +62,7 @@ fn nil_and_empty_replies_are_counted_and_their_share_is_said() {
 #[test]
 fn an_error_reply_ends_the_run_with_the_servers_message() {
     let rig = Rig::new(&[]);
-    rig.ask::<()>("SET mylist text");
+    rig.server.ask::<()>("SET mylist text");
     let ran = rig.ours("-t set,lpush,sadd -n 100 -q").exits(1);
     says(&ran.stderr, "WRONGTYPE Operation against a key");
     assert!(ran.stdout.starts_with("SET: ") && ran.stdout.lines().count() == 1);
@@ -87,7 +87,7 @@ fn json_is_a_record_of_what_was_done() {
     let fields = ["operations", "clients", "depth", "payload", "keys"];
     let fields = fields.map(|name| get[name].as_u64().unwrap());
     assert_eq!(fields, [500, 4, 10, 20, 100_000]);
-    assert_eq!(get["misses"], rig.statistic("keyspace_misses:"));
+    assert_eq!(get["misses"], rig.server.statistic("keyspace_misses:"));
     assert_eq!(get["latency_kind"], "closed_loop");
     assert_eq!(get["server"], "redis");
     assert!(get["throughput"]["estimate"].as_f64().unwrap() > 0.0);
@@ -150,7 +150,7 @@ fn huge_values_arrive_whole() {
     let rig = Rig::new(&[]);
     let ran = rig.ours("-t set,get -d 67108864 -n 3 -c 2 -q").exits(0);
     assert!(!ran.stderr.contains("nil"), "{ran:?}");
-    assert_eq!(rig.ask::<u64>("STRLEN key:__rand_int__"), 64 << 20);
+    assert_eq!(rig.server.ask::<u64>("STRLEN key:__rand_int__"), 64 << 20);
     assert_eq!((rig.calls("set"), rig.calls("get")), (3, 3));
 }
 
@@ -192,7 +192,7 @@ fn an_interrupted_run_prints_what_it_finished() {
 fn what_cannot_be_done_is_refused_by_name_before_anything_is_sent() {
     let rig = Rig::new(&[]);
     let refusals = [
-        ("--cluster", "--cluster is not supported"),
+        ("--mptcp", "--mptcp is not supported"),
         ("-I", "-I is not supported"),
         ("--enable-tracking", "--enable-tracking is not supported"),
         ("--tls --sni name", "--sni is not supported"),
@@ -215,6 +215,6 @@ fn what_cannot_be_done_is_refused_by_name_before_anything_is_sent() {
         says(&ran.stderr, cause);
         assert_eq!(ran.stdout, "");
     }
-    assert_eq!(rig.statistic("total_connections_received:"), 1);
+    assert_eq!(rig.server.statistic("total_connections_received:"), 1);
     says(&rig.ours("--help").exits(0).stdout, "Examples:");
 }

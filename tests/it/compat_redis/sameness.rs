@@ -21,7 +21,7 @@ fn seen(rig: &Rig, client: &mut Command) -> Vec<String> {
     let mut lines = BufReader::new(monitor).lines().map(Result::unwrap);
     assert_eq!(lines.next().unwrap(), "+OK");
     succeed(client);
-    rig.ask::<()>("ECHO the-end");
+    rig.server.ask::<()>("ECHO the-end");
     let heading = Regex::new(r"^\S+ \[(\d+) \S+\]").unwrap();
     let aside = Regex::new(r#""(INFO|CLIENT|SELECT|HELLO)""#).unwrap();
     lines
@@ -70,9 +70,9 @@ fn ping_is_sent_inline_and_as_an_array() {
         ("ping_inline", "PING\r\n"),
         ("ping_mbulk", "*1\r\n$4\r\nPING\r\n"),
     ] {
-        rig.ask::<()>("CONFIG RESETSTAT");
+        rig.server.ask::<()>("CONFIG RESETSTAT");
         rig.ours(&format!("-t {test} -n 2000 -P 50 -q")).exits(0);
-        let bytes = rig.statistic("total_net_input_bytes:");
+        let bytes = rig.server.statistic("total_net_input_bytes:");
         assert_eq!(bytes / 2000, request.len() as u64);
     }
 }

@@ -101,12 +101,15 @@ fn a_server_without_auth_does_not_get_the_password_printed() {
 }
 
 #[test]
-fn a_replica_and_a_cluster_node_are_named() {
+fn a_replica_and_a_node_without_a_cluster_are_named() {
     let primary = TestServer::redis(&[]);
     let replica = TestServer::redis(&["--replicaof", "127.0.0.1", &primary.port.to_string()]);
     assert_fails(measure(&replica.url, GET), &["read-only replica"]);
     let node = TestServer::redis(&["--cluster-enabled", "yes", "--cluster-port", &free_port()]);
-    assert_fails(measure(&node.url, GET), &["cluster node"]);
+    assert_fails(
+        measure(&node.url, GET),
+        &["cluster node", "only 0 of the 16384 slots"],
+    );
 }
 
 #[test]

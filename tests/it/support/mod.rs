@@ -1,6 +1,7 @@
 //! What the tests share: a scratch folder to run the program in, and real servers and peers.
 
 mod certificates;
+mod cluster;
 mod running;
 mod servers;
 
@@ -12,9 +13,10 @@ use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 pub use certificates::Certificates;
+pub use cluster::TestCluster;
 pub use running::Running;
 use serde_json::Value;
-pub use servers::TestServer;
+pub use servers::{TestServer, free_port};
 
 pub const REDIS: &str = "redis-server=8";
 pub const MYSQL: &str = "mysql-server=8.4";

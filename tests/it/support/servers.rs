@@ -138,6 +138,24 @@ impl TestServer {
             .unwrap()
     }
 
+    /// Sends Redis the words of `line`.
+    #[track_caller]
+    pub fn ask<T: redis::FromRedisValue>(&self, line: &str) -> T {
+        let mut command = redis::Cmd::new();
+        command.arg(line.split(' ').collect::<Vec<_>>());
+        command.query(&mut self.redis_connection()).unwrap()
+    }
+
+    /// The number after `name` in Redis's statistics, or 0.
+    pub fn statistic(&self, name: &str) -> u64 {
+        let info: String = self.ask("INFO everything");
+        let digits = |(_, rest): (&str, &str)| {
+            let end = rest.find(|c: char| !c.is_ascii_digit()).unwrap();
+            rest[..end].parse().unwrap()
+        };
+        info.split_once(name).map_or(0, digits)
+    }
+
     pub fn mysql_connection(&self) -> mysql::Conn {
         let options = mysql::OptsBuilder::from_opts(mysql::Opts::from_url(&self.url).unwrap());
         mysql::Conn::new(options.prefer_socket(false)).unwrap()
@@ -151,7 +169,7 @@ impl Drop for TestServer {
     }
 }
 
-fn free_port() -> u16 {
+pub fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0")
         .unwrap()
         .local_addr()

@@ -17,6 +17,7 @@ struct Row {
     name: &'static str,
     title: &'static str,
     /// Words in brackets are sent ten times. `VALUE` has `-d` bytes, and `SCORE` is 0 without `-r`.
+    /// `:{tag}` is left out without `--cluster`.
     command: &'static str,
     /// The tests whose values it reads.
     reads: &'static [&'static str],
@@ -43,26 +44,26 @@ const FILL: &str = "lpush_for_lrange";
 const ROWS: [Row; 22] = [
     row("ping_inline", "PING_INLINE", "PING", &[]),
     row("ping_mbulk", "PING_MBULK", "PING", &[]),
-    row("set", "SET", "SET key:__rand_int__ VALUE", &[]),
-    row("get", "GET", "GET key:__rand_int__", &["set"]),
-    row("incr", "INCR", "INCR counter:__rand_int__", &[]),
-    row("lpush", "LPUSH", "LPUSH mylist VALUE", &[]),
-    row("rpush", "RPUSH", "RPUSH mylist VALUE", &[]),
-    row("lpop", "LPOP", "LPOP mylist", &["lpush", "rpush"]),
-    row("rpop", "RPOP", "RPOP mylist", &["lpush", "rpush"]),
-    row("sadd", "SADD", "SADD myset element:__rand_int__", &[]),
-    row("hset", "HSET", "HSET myhash element:__rand_int__ VALUE", &[]),
-    row("spop", "SPOP", "SPOP myset", &[]),
-    row("zadd", "ZADD", "ZADD myzset SCORE element:__rand_int__", &[]),
-    row("zpopmin", "ZPOPMIN", "ZPOPMIN myzset", &[]),
-    row(FILL, "LPUSH (needed to benchmark LRANGE)", "LPUSH mylist VALUE", &[]),
-    row("lrange_100", "LRANGE_100 (first 100 elements)", "LRANGE mylist 0 99", &[FILL]),
-    row("lrange_300", "LRANGE_300 (first 300 elements)", "LRANGE mylist 0 299", &[FILL]),
-    row("lrange_500", "LRANGE_500 (first 500 elements)", "LRANGE mylist 0 499", &[FILL]),
-    row("lrange_600", "LRANGE_600 (first 600 elements)", "LRANGE mylist 0 599", &[FILL]),
-    row("mset", "MSET (10 keys)", "MSET [key:__rand_int__ VALUE]", &[]),
-    row("mget", "MGET (10 keys)", "MGET [key:__rand_int__]", &["set", "mset"]),
-    row("xadd", "XADD", "XADD mystream * myfield VALUE", &[]),
+    row("set", "SET", "SET key:{tag}:__rand_int__ VALUE", &[]),
+    row("get", "GET", "GET key:{tag}:__rand_int__", &["set"]),
+    row("incr", "INCR", "INCR counter:{tag}:__rand_int__", &[]),
+    row("lpush", "LPUSH", "LPUSH mylist:{tag} VALUE", &[]),
+    row("rpush", "RPUSH", "RPUSH mylist:{tag} VALUE", &[]),
+    row("lpop", "LPOP", "LPOP mylist:{tag}", &["lpush", "rpush"]),
+    row("rpop", "RPOP", "RPOP mylist:{tag}", &["lpush", "rpush"]),
+    row("sadd", "SADD", "SADD myset:{tag} element:__rand_int__", &[]),
+    row("hset", "HSET", "HSET myhash:{tag} element:__rand_int__ VALUE", &[]),
+    row("spop", "SPOP", "SPOP myset:{tag}", &[]),
+    row("zadd", "ZADD", "ZADD myzset:{tag} SCORE element:__rand_int__", &[]),
+    row("zpopmin", "ZPOPMIN", "ZPOPMIN myzset:{tag}", &[]),
+    row(FILL, "LPUSH (needed to benchmark LRANGE)", "LPUSH mylist:{tag} VALUE", &[]),
+    row("lrange_100", "LRANGE_100 (first 100 elements)", "LRANGE mylist:{tag} 0 99", &[FILL]),
+    row("lrange_300", "LRANGE_300 (first 300 elements)", "LRANGE mylist:{tag} 0 299", &[FILL]),
+    row("lrange_500", "LRANGE_500 (first 500 elements)", "LRANGE mylist:{tag} 0 499", &[FILL]),
+    row("lrange_600", "LRANGE_600 (first 600 elements)", "LRANGE mylist:{tag} 0 599", &[FILL]),
+    row("mset", "MSET (10 keys)", "MSET [key:{tag}:__rand_int__ VALUE]", &[]),
+    row("mget", "MGET (10 keys)", "MGET [key:{tag}:__rand_int__]", &["set", "mset"]),
+    row("xadd", "XADD", "XADD mystream:{tag} * myfield VALUE", &[]),
 ];
 
 pub(super) struct Test {
@@ -101,6 +102,7 @@ impl Test {
     pub fn size(&self) -> u64 {
         let part = |part: &Part| match part {
             Part::Bytes(bytes) => bytes.len() as u64,
+            Part::Tag => "tag".len() as u64,
             _ => RANDOM.len() as u64,
         };
         let header = |count: u64| format!("${count}\r\n").len() as u64;
@@ -183,11 +185,15 @@ impl Row {
             Some((start, group)) => start.to_owned() + &group.replace(']', " ").repeat(10),
             None => self.command.to_owned(),
         };
+        let line = match flags.server.cluster {
+            true => line,
+            false => line.replace(":{tag}", ""),
+        };
         let argument = |text| match text {
             "VALUE" => Argument::Value(size),
             "SCORE" if random => Argument::Word(vec![Part::OtherKey]),
-            "SCORE" => Argument::Word(word(b"0", false)),
-            _ => Argument::Word(word(text.as_bytes(), random)),
+            "SCORE" => Argument::Word(word(b"0", flags)),
+            _ => Argument::Word(word(text.as_bytes(), flags)),
         };
         let sized = line.contains("VALUE") || selected.iter().any(|r| self.reads.contains(&r.name));
         Test {
@@ -214,7 +220,7 @@ fn custom(flags: &Flags) -> Result<Test> {
             read.context("-x: reading standard input").map(|_| bytes)
         })?);
     }
-    let argument = |bytes: &Vec<u8>| Argument::Word(word(bytes, flags.keys.is_some()));
+    let argument = |bytes: &Vec<u8>| Argument::Word(word(bytes, flags));
     let mut test = Test {
         name: shown[0].to_lowercase(),
         title: shown.join(" "),
@@ -227,13 +233,33 @@ fn custom(flags: &Flags) -> Result<Test> {
     Ok(test)
 }
 
-/// Without `-r` the placeholder is sent as it stands.
-fn word(mut bytes: &[u8], random: bool) -> Word {
-    let mut parts = Vec::new();
-    while random && let Some(at) = memchr::memmem::find(bytes, RANDOM.as_bytes()) {
-        parts.extend([Part::Bytes(bytes[..at].to_vec()), Part::OtherKey]);
-        bytes = &bytes[at + RANDOM.len()..];
+/// Without `-r` or `--cluster`, its placeholder is sent as it stands.
+fn word(bytes: &[u8], flags: &Flags) -> Word {
+    let text = |text: &[u8]| Part::Bytes(text.to_vec());
+    let mut parts = vec![text(bytes)];
+    if flags.keys.is_some() {
+        parts = replace(parts, RANDOM, &[Part::OtherKey]);
     }
-    parts.push(Part::Bytes(bytes.to_vec()));
+    if flags.server.cluster {
+        parts = replace(parts, "{tag}", &[text(b"{"), Part::Tag, text(b"}")]);
+    }
+    parts
+}
+
+fn replace(word: Word, placeholder: &str, with: &[Part]) -> Word {
+    let mut parts = Vec::new();
+    for part in word {
+        let Part::Bytes(bytes) = &part else {
+            parts.push(part);
+            continue;
+        };
+        let mut rest = &bytes[..];
+        while let Some(at) = memchr::memmem::find(rest, placeholder.as_bytes()) {
+            parts.push(Part::Bytes(rest[..at].to_vec()));
+            parts.extend_from_slice(with);
+            rest = &rest[at + placeholder.len()..];
+        }
+        parts.push(Part::Bytes(rest.to_vec()));
+    }
     parts
 }

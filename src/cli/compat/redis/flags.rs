@@ -19,10 +19,9 @@ Examples:
   twinbench redis -r 10000 lpush mylist __rand_int__";
 
 /// Flags of `redis-benchmark` and `valkey-benchmark` that are refused.
-const LACKING: [&str; 16] = [
+const LACKING: [&str; 15] = [
     "-I",
     "-e",
-    "--cluster",
     "--rfr",
     "--enable-tracking",
     "--sequential",
@@ -118,6 +117,9 @@ pub(super) struct ServerFlags {
     /// Start a server for this run, and remove it afterwards
     #[arg(long, conflicts_with_all = ["host", "port", "socket", "url", "password", "user", "tls"])]
     pub throwaway: bool,
+    /// Give each client a node of the cluster, and replace {tag} with that node's hash tags
+    #[arg(long)]
+    pub cluster: bool,
     /// The server's host [default: 127.0.0.1]
     #[arg(short = 'h')]
     pub host: Option<String>,
@@ -142,7 +144,7 @@ pub(super) struct ServerFlags {
     /// Speak RESP3
     #[arg(short = '3')]
     pub resp3: bool,
-    /// Connect with TLS, through the redis-rs driver
+    /// Connect with TLS
     #[arg(long)]
     pub tls: bool,
     /// The certificates to trust, in PEM

@@ -2,8 +2,8 @@
 
 use super::catalogue::Test;
 use super::flags::Flags;
+use super::target::Target;
 use crate::load::{Latencies, Sample};
-use crate::model::record;
 
 pub(super) const CSV_HEADER: &str = "\"test\",\"rps\",\"avg_latency_ms\",\"min_latency_ms\",\
     \"p50_latency_ms\",\"p95_latency_ms\",\"p99_latency_ms\",\"max_latency_ms\"\n";
@@ -13,7 +13,7 @@ const FINE_STEP: u64 = 100_000;
 const COARSE_FROM: u64 = 2_100_000;
 const COARSE_STEP: u64 = 1_000_000;
 
-pub(super) fn text(flags: &Flags, test: &Test, server: &record::Server, sample: &Sample) -> String {
+pub(super) fn text(flags: &Flags, test: &Test, target: &Target, sample: &Sample) -> String {
     let spread = Spread::of(&sample.tally.latencies, flags.precision);
     let (title, rate, summary) = (&test.title, sample.throughput(), spread.summary());
     if flags.csv {
@@ -33,10 +33,7 @@ pub(super) fn text(flags: &Flags, test: &Test, server: &record::Server, sample: 
         format!("  {} bytes payload", test.shown_payload),
         format!("  keep alive: {}", flags.keep_alive),
     ];
-    for name in ["save", "appendonly"] {
-        let value = server.settings.get(name);
-        lines.extend(value.map(|value| format!("  host configuration \"{name}\": {value}")));
-    }
+    lines.extend(configuration(target));
     lines.push(match flags.threads.unwrap_or(0).min(flags.clients) {
         0 => "  multi-thread: no".to_owned(),
         threads => format!("  multi-thread: yes\n  threads: {threads}"),
@@ -53,6 +50,45 @@ pub(super) fn text(flags: &Flags, test: &Test, server: &record::Server, sample: 
         format!("   {}\n", summary.map(|ms| format!(" {ms:9.3}")).concat()),
     ]);
     lines.join("\n")
+}
+
+/// What comes before the tests with `--cluster`.
+pub(super) fn cluster(target: &Target) -> String {
+    let nodes = target.primaries.iter().enumerate();
+    let nodes = nodes.map(|(at, it)| format!("Master {at}: {} {}\n", it.id, it.address));
+    let count = target.primaries.len();
+    format!(
+        "Cluster has {count} master nodes:\n\n{}\n",
+        String::from_iter(nodes)
+    )
+}
+
+fn configuration(target: &Target) -> Vec<String> {
+    let (names, mut lines) = (["save", "appendonly"], Vec::new());
+    if target.primaries.is_empty() {
+        let settings = &target.servers.primary().info().settings;
+        let line = |name| {
+            Some(format!(
+                "  host configuration \"{name}\": {}",
+                settings.get(name)?
+            ))
+        };
+        return names.into_iter().filter_map(line).collect();
+    }
+    lines.push(format!(
+        "  cluster mode: yes ({} masters)",
+        target.primaries.len()
+    ));
+    for (at, node) in target.primaries.iter().enumerate() {
+        lines.push(format!("  node [{at}] configuration:"));
+        lines.extend(names.into_iter().filter_map(
+            |name| match node.settings.get(name)?.as_str() {
+                "" => Some(format!("    {name}: NONE")),
+                value => Some(format!("    {name}: {value}")),
+            },
+        ));
+    }
+    lines
 }
 
 struct Spread<'a> {

@@ -46,6 +46,7 @@ pub(super) fn case(flags: &Flags, test: &Test, target: &Target) -> Case {
     let variants = [
         flags.server.resp3.then_some("resp3"),
         (flags.keep_alive == 0).then_some("reconnect"),
+        flags.server.cluster.then_some("tags"),
     ];
     Case {
         depth: flags.depth,

@@ -46,6 +46,9 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<()> {
     if run.flags.rps.is_some_and(|rate| rate > 0) {
         console::note("at a fixed rate, latency counts from when each request was due");
     }
+    if run.flags.server.cluster && !run.flags.json {
+        console::out(layout::cluster(&run.target))?;
+    }
     if run.flags.csv && !run.flags.json {
         console::out(layout::CSV_HEADER)?;
     }
@@ -105,8 +108,7 @@ impl Run {
             }
         };
         if !self.flags.json {
-            let server = self.target.servers.primary().info();
-            console::out(layout::text(&self.flags, test, server, &sample))?;
+            console::out(layout::text(&self.flags, test, &self.target, &sample))?;
         }
         for warning in &stored.warnings {
             console::warn(format_args!("{}: {warning}", test.title));

@@ -1,29 +1,46 @@
 //! The server that the flags name, or a throwaway one.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::flags::ServerFlags;
+use crate::base::cancel;
 use crate::base::error::{Error, Result};
 use crate::base::secret::Secret;
 use crate::cli::compat;
 use crate::model::{Address, Endpoint, ServerSpec, Store, Tls};
 use crate::servers::Targets;
 use crate::stores;
+use crate::stores::redis::Topology;
 
 /// The wait for an idle server's first reply. Under load it gets the usual time-out.
 const FIRST_REPLY: Duration = Duration::from_secs(5);
+
+/// Of a throwaway cluster.
+const PRIMARIES: u16 = 3;
 
 pub(super) struct Target {
     pub servers: Targets,
     /// What the clients connect to.
     pub endpoint: Endpoint,
+    /// With `--cluster`; otherwise empty.
+    pub primaries: Vec<Primary>,
+}
+
+pub(super) struct Primary {
+    pub id: String,
+    pub address: Address,
+    pub settings: BTreeMap<String, String>,
 }
 
 impl Target {
     pub fn open(flags: &ServerFlags) -> Result<Self> {
         let own = endpoint(flags)?;
         let servers = match flags.throwaway {
-            true => compat::throwaway(Store::Redis)?,
+            true => compat::throwaway(ServerSpec {
+                cluster: flags.cluster.then_some(PRIMARIES),
+                ..ServerSpec::stock(Store::Redis)
+            })?,
             false => compat::reach(Store::Redis, std::slice::from_ref(&own))?,
         };
         let endpoint = Endpoint {
@@ -31,8 +48,38 @@ impl Target {
             timeout: ServerSpec::DEFAULT_TIMEOUT,
             ..servers.primary().endpoint().clone()
         };
-        Ok(Self { servers, endpoint })
+        let primaries = match flags.cluster {
+            true => primaries(endpoint.clone())?,
+            false => Vec::new(),
+        };
+        Ok(Self {
+            servers,
+            endpoint,
+            primaries,
+        })
     }
+}
+
+fn primaries(endpoint: Endpoint) -> Result<Vec<Primary>> {
+    if !endpoint.is_cluster() {
+        let address = &endpoint.address;
+        return Err(Error::usage(format_args!(
+            "--cluster: {address} is not a node of a cluster"
+        )));
+    }
+    cancel::abandonable(move || {
+        let nodes = Topology::of(&endpoint)?.primaries.into_iter();
+        let described = nodes.map(|node| {
+            let description =
+                stores::backend(Store::Redis).describe(&endpoint.node(&node.address))?;
+            Ok(Primary {
+                id: node.id,
+                address: node.address,
+                settings: description.settings,
+            })
+        });
+        described.collect()
+    })
 }
 
 /// Starts from `-u`, and lets each other flag replace its part of it.

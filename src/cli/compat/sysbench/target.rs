@@ -8,7 +8,7 @@ use crate::base::console;
 use crate::base::error::{Error, Result};
 use crate::base::secret::Secret;
 use crate::cli::compat;
-use crate::model::{Address, Endpoint, Store, Tls};
+use crate::model::{Address, Endpoint, ServerSpec, Store, Tls};
 use crate::servers::{Server, Targets};
 
 /// The longest wait for one reply: well above InnoDB's 50 s for a lock, which a run may ignore.
@@ -35,7 +35,7 @@ impl Target {
         if let Some(unused) = flags.given_among(CONNECTION) {
             console::warn(format_args!("a throwaway server has no use for {unused}"));
         }
-        compat::throwaway(Store::Mysql).map(Self::of)
+        compat::throwaway(ServerSpec::stock(Store::Mysql)).map(Self::of)
     }
 
     fn of(servers: Targets) -> Self {
@@ -55,6 +55,7 @@ impl Target {
         let mut endpoints = Vec::new();
         for address in addresses(flags)? {
             let endpoint = Endpoint {
+                nodes: Vec::new(),
                 // A Unix socket does not leave the machine, and has no host name to verify.
                 tls: tls
                     .clone()

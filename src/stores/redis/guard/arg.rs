@@ -15,7 +15,9 @@ pub(super) fn of(word: &Word) -> Vec<u8> {
     for part in word {
         match part {
             Part::Bytes(bytes) => arg.extend_from_slice(bytes),
-            Part::Key | Part::OtherKey | Part::Int { .. } => arg.push(DIGITS),
+            Part::Key | Part::Group | Part::Tag | Part::OtherKey | Part::Int { .. } => {
+                arg.push(DIGITS)
+            }
             Part::Stamp(_) | Part::Payload(..) | Part::Value(_) => arg.push(ANY),
         }
     }

@@ -1,5 +1,8 @@
 //! What the guard knows of Redis's and Valkey's commands without asking a server.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 use super::effect::{Begin, Effect, Find, KeySpec, SERVER_WIDE};
 
 const READS: &str = "\
@@ -121,4 +124,15 @@ pub(super) fn is_read(name: &str) -> bool {
         .into_iter()
         .flat_map(str::split_whitespace);
     names.any(|known| known.eq_ignore_ascii_case(name))
+}
+
+/// Whether a command is known to write, and to have a key for its first argument.
+pub(in crate::stores::redis) fn writes_first_key(name: &[u8]) -> bool {
+    static NAMES: LazyLock<HashSet<&[u8]>> = LazyLock::new(|| {
+        let names = WRITE_THE_FIRST_KEY
+            .split_whitespace()
+            .chain(["del", "unlink", "mset"]);
+        names.map(str::as_bytes).collect()
+    });
+    NAMES.contains(&name.to_ascii_lowercase()[..])
 }

@@ -38,7 +38,7 @@ fn load_file(
     only: &[&str],
     endpoint: &Endpoint,
 ) -> Result<Option<String>> {
-    let mut pipeline = Pipeline::new(endpoint.redis()?, Some(&file.name));
+    let mut pipeline = Pipeline::new(endpoint, Some(&file.name))?;
     let mut database = endpoint.database.clone();
     let mut has_bare_key = false;
     let sent = read_file(file, values, |command, words| {
