@@ -76,7 +76,7 @@ fn each_way_to_name_the_server_and_log_in_works_and_shows_no_password() {
 fn it_goes_on_where_config_and_info_are_forbidden() {
     let renamed = Rig::new(&["--rename-command", "CONFIG", ""]);
     let denied = Rig::new(&[]);
-    denied.ask::<()>("ACL SETUSER default -config -info");
+    denied.server.ask::<()>("ACL SETUSER default -config -info");
     for rig in [renamed, denied] {
         let text = rig.ours("-t set -n 10").exits(0).stdout;
         says(&text, "  keep alive: 1\n  multi-thread: no\n");
