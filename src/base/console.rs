@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use super::error::{Context, Result};
-use super::secret;
+use super::{secret, status};
 
 /// Writes `text` as it is, so free text in it must come from an error or a record, which are
 /// scrubbed. A closed pipe is no error: the reader has all that it wanted.
@@ -20,8 +20,15 @@ pub(crate) fn out(text: impl Display) -> Result<()> {
 /// Writes one line of progress, without any password.
 pub(crate) fn note(line: impl Display) {
     let line = secret::scrub(&line.to_string());
-    // One write, so that lines from the gate's two workers do not interleave.
-    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+    status::write(&format!("{line}\n"));
+}
+
+/// Says how the work is going: in the line of progress if there is one, and else in a line of its own.
+pub(crate) fn progress(text: String) {
+    match status::is_live() {
+        true => status::set_detail(move || text.clone()),
+        false => note(text),
+    }
 }
 
 pub(crate) fn warn(line: impl Display) {

@@ -9,5 +9,6 @@ pub(crate) mod panic;
 pub(crate) mod quantity;
 pub(crate) mod rerun;
 pub(crate) mod secret;
+pub(crate) mod status;
 pub(crate) mod text;
 pub(crate) mod units;

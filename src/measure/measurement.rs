@@ -117,11 +117,18 @@ impl Measurement {
 
     /// Runs the case, and leaves it to the caller to add the sample to the figures.
     pub fn sample(&mut self, stop: Stop) -> Result<Sample> {
+        self.sample_watched(stop, Duration::from_secs(3600), &mut |_| ())
+    }
+
+    /// The same, and `watch` gets the tally of each whole interval of `every`.
+    pub fn sample_watched(
+        &mut self,
+        stop: Stop,
+        every: Duration,
+        watch: &mut dyn FnMut(&Tally),
+    ) -> Result<Sample> {
         self.settle()?;
-        self.meter.follow(&mut |_| (), |watch| {
-            self.workload
-                .run_watched(stop, Duration::from_secs(3600), watch)
-        })
+        (self.meter).follow(watch, |watch| self.workload.run_watched(stop, every, watch))
     }
 
     /// Adds what the server has used since the last call to the figures, as that of `member` by
@@ -177,9 +184,7 @@ impl Measurement {
             });
             watch(tally, elapsed);
         };
-        let sample = self.meter.follow(&mut watch, |watch| {
-            self.workload.run_watched(stop, every, watch)
-        })?;
+        let sample = self.sample_watched(stop, every, &mut watch)?;
         self.read_meter();
         self.figures.total.merge(&sample);
         self.figures

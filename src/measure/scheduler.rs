@@ -88,7 +88,7 @@ pub(super) fn run(
             return Ok(());
         };
         if !sides.is_quiet {
-            console::note(format_args!("block {block}: {}", policy.progress(&open)));
+            console::progress(format!("block {block}: {}", policy.progress(&open)));
         }
         let mut groups = Vec::new();
         for mut sharing in by_servers(open) {

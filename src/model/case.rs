@@ -54,7 +54,7 @@ impl Case {
     /// Rough bytes that a key or a request needs apart from its payload.
     pub const OVERHEAD: u64 = 64;
     /// Rough bytes of a sysbench row with its index entry.
-    const ROW: u64 = 250;
+    pub const ROW: u64 = 250;
 
     /// One client that sends `op` as fast as it is answered, and draws no keys.
     pub fn new(group: &str, op: Op, driver: DriverKind, targets: Vec<ServerSpec>) -> Self {

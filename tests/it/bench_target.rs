@@ -27,6 +27,12 @@ ops = ["get"]
 payload = [10, 1000]
 clients = 2
 keys = 100
+
+[[group]]
+name = "paced"
+store = "redis"
+ops = ["ping"]
+rate = 1000
 "#;
 
 /// A crate named `shop` with the bench target `queries`.
@@ -182,6 +188,9 @@ fn criterions_flags_work_and_each_sweep_gets_a_line_chart() {
         "{}",
         saved.stdout
     );
+    let paced = "paced/ping: at a fixed rate, Criterion's `time:` is only the gap between requests";
+    assert!(saved.stderr.contains(paced), "{}", saved.stderr);
+    assert_eq!(saved.stderr.matches("at a fixed rate").count(), 1);
     for group in ["depth", "payload"] {
         assert!(
             shop.read(&format!("criterion/{group}/report/lines.svg"))

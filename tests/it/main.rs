@@ -27,5 +27,6 @@ mod servers;
 mod sizing;
 mod suites;
 mod support;
+mod terminal;
 mod values;
 mod versus;

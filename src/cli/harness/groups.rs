@@ -15,6 +15,7 @@ use super::flags::Mode;
 use super::sampler::Sampler;
 use crate::base::error::{Error, ErrorKind, Result, panic_text};
 use crate::base::panic::catch_quietly;
+use crate::base::units::Nanos;
 use crate::base::{cancel, console, machine};
 use crate::measure::Measurement;
 use crate::model::record::{self, Axis};
@@ -93,6 +94,17 @@ impl Run<'_> {
         if spoils_server {
             self.pool.stop(&case.targets);
         }
+        match (self.under_cargo, case.rate, result.latency_ns) {
+            (false, ..) => self.progress.finish(&result),
+            (true, Some(_), Some(latency)) => console::note(format_args!(
+                "{}: at a fixed rate, Criterion's `time:` is only the gap between requests. Their \
+                 latency was {} at p50 and {} at p99.",
+                case.id,
+                Nanos(latency.p50 as f64),
+                Nanos(latency.p99 as f64)
+            )),
+            _ => {}
+        }
         result.rerun = self.rerun(&case.id);
         self.record.cases.push(result);
     }
@@ -156,7 +168,13 @@ impl Run<'_> {
                 self.flags.samples.unwrap_or(timing.samples),
             )
         };
-        Sampler::new(measurement, case, warm_up, samples)
+        Sampler::new(
+            measurement,
+            case,
+            warm_up,
+            samples,
+            self.progress.begin_measuring(),
+        )
     }
 }
 

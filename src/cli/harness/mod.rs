@@ -8,14 +8,14 @@ mod redirect;
 mod sampler;
 mod servers;
 
-use std::io::{IsTerminal, stderr, stdout};
+use std::io::{IsTerminal, stdout};
 use std::path::{Path, PathBuf};
 
 use criterion::{Criterion, PlottingBackend};
 
 use crate::base::error::{Context, Error, Result, Status};
 use crate::base::rerun::Rerun;
-use crate::base::{cancel, console};
+use crate::base::{cancel, console, status};
 use crate::history::OutDir;
 use crate::measure::{questions, versus};
 use crate::model::record::{CaseStatus, Kind, Provider, Record};
@@ -24,7 +24,7 @@ use crate::servers::{Pool, SeedCache};
 use crate::suite::Suite;
 use crate::{report, stores};
 use flags::Mode;
-use progress::Progress;
+use progress::{Plan, Progress};
 use redirect::{Redirect, Stream};
 
 pub(crate) use flags::Flags;
@@ -79,15 +79,8 @@ pub(crate) fn run(
     }
     SeedCache::from_env()?;
     let timing = &suite.timing;
-    let per_case = |case: &Case| timing.warm_up + flags.time.or(case.time).unwrap_or(timing.time);
-    let planned = suite
-        .cases
-        .iter()
-        .map(per_case)
-        .chain(versus::planned_time(suite))
-        .chain((suite.questions.iter()).map(|it| questions::planned_time(suite, it)));
     let mut run = Run {
-        progress: Progress::new(planned.collect()),
+        progress: Progress::new(plan(suite, &flags)),
         pool: stores::pool(provider),
         provider,
         seeded: None,
@@ -135,6 +128,23 @@ pub(crate) fn run(
     Ok(Status::Done)
 }
 
+fn plan(suite: &Suite, flags: &Flags) -> Plan {
+    let (mut plan, timing) = (Plan::default(), &suite.timing);
+    for case in &suite.cases {
+        let time = flags.time.or(case.time).unwrap_or(timing.time);
+        plan.add(flags.warm_up.unwrap_or(timing.warm_up) + time, [case], 0);
+    }
+    if let Some(time) = versus::planned_time(suite) {
+        let sides = suite.comparisons.iter().flat_map(|it| &it.sides);
+        plan.add(time, sides, timing.compare_blocks);
+    }
+    for question in &suite.questions {
+        let time = questions::planned_time(suite, question);
+        plan.add(time, &question.cases, timing.compare_blocks);
+    }
+    plan
+}
+
 impl Run<'_> {
     /// The suite's settings go on `Criterion` itself, where its flags can beat them.
     fn criterion(&self) -> Result<Criterion> {
@@ -164,19 +174,22 @@ impl Run<'_> {
                 criterion
             });
         }
-        Ok(criterion.with_output_color(console::wants_colour(&stderr())))
+        Ok(criterion)
     }
 
     fn measure(&mut self, mut criterion: Criterion) -> Result<()> {
-        let errors = Redirect::shield(Stream::Err).context(REDIRECTING)?;
-        let output = if self.under_cargo {
-            Redirect::shield(Stream::Out)
-        } else {
-            Redirect::to(Stream::Out, stderr())
+        // `cargo bench` keeps Criterion's output, and `twinbench run` has its own in its place.
+        let _line = (!self.under_cargo)
+            .then(status::show)
+            .transpose()
+            .context(REDIRECTING)?;
+        let redirect = |stream| match self.under_cargo {
+            true => Redirect::shield(stream).context(REDIRECTING),
+            false => Redirect::silence(stream).context(REDIRECTING),
         };
-        let output = output.context(REDIRECTING)?;
+        let (_errors, output) = (redirect(Stream::Err)?, redirect(Stream::Out)?);
         self.groups(&mut criterion);
-        drop((output, errors));
+        drop(output);
         if self.flags.mode == Mode::Measure
             && !self.suite.comparisons.is_empty()
             && !self.must_stop()
@@ -189,6 +202,7 @@ impl Run<'_> {
                 pair.set_rerun(self.rerun(&pair.id));
             }
             self.record.comparisons = comparisons;
+            self.progress.finish_step();
         }
         if self.flags.mode == Mode::Measure {
             self.questions();
@@ -204,6 +218,7 @@ impl Run<'_> {
             self.progress.step(&question.id);
             self.pool.stop_all();
             questions::answer(self.suite, question, self.provider, &mut self.record);
+            self.progress.finish_step();
             let rerun = self.rerun(&question.id);
             for case in self.record.all_cases_mut().filter(|it| it.rerun.is_empty()) {
                 case.rerun.clone_from(&rerun);

@@ -39,7 +39,7 @@ pub(super) struct Redirect {
 }
 
 impl Redirect {
-    pub fn to(stream: Stream, target: impl AsFd) -> io::Result<Self> {
+    fn to(stream: Stream, target: impl AsFd) -> io::Result<Self> {
         let original = stream.duplicate()?;
         stream.point_at(target)?;
         Ok(Self {

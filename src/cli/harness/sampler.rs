@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::progress::Live;
 use crate::base::error::Result;
 use crate::load::{MIN_ROUNDS, Sample, Stop};
 use crate::measure::Measurement;
@@ -12,6 +13,7 @@ const FIRST_TOUCH: Duration = Duration::from_millis(10);
 
 pub(super) struct Sampler {
     measurement: Measurement,
+    live: Live,
     depth: u64,
     /// How many samples Criterion takes.
     wanted: usize,
@@ -31,10 +33,12 @@ impl Sampler {
         case: &Case,
         warm_up: Duration,
         wanted: usize,
+        live: Live,
     ) -> Result<Self> {
         measurement.warm_up(Stop::at_least(FIRST_TOUCH))?;
         Ok(Self {
             measurement,
+            live,
             depth: case.depth.into(),
             wanted,
             floor: case.min_operations.unwrap_or(0).div_ceil(wanted as u64),
@@ -60,7 +64,7 @@ impl Sampler {
             _ => {
                 (self.warming, self.taken) = (None, self.taken + 1);
                 let stop = Stop::exactly(operations.max(self.floor));
-                self.measurement.sample(Stop {
+                self.sample(Stop {
                     min_rounds: MIN_ROUNDS,
                     ..stop
                 })?
@@ -78,6 +82,16 @@ impl Sampler {
             self.measurement.read_meter();
         }
         Ok(time)
+    }
+
+    fn sample(&mut self, stop: Stop) -> Result<Sample> {
+        let Some(every) = self.live.interval() else {
+            return self.measurement.sample(stop);
+        };
+        let watch = &mut |tally: &_| self.live.show(tally, every);
+        let sample = self.measurement.sample_watched(stop, every, watch)?;
+        self.live.show(&sample.tally, sample.elapsed);
+        Ok(sample)
     }
 
     /// Puts the figures into `result`, and removes the case's data.

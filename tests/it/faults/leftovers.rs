@@ -34,7 +34,16 @@ fn a_second_ctrl_c_ends_criterions_analysis_and_says_how_to_remove_the_keys() {
     );
     sandbox.write("twinbench.toml", suite);
     let mut running = Running::start(sandbox.twinbench().arg("run"));
-    running.wait_for("Analyzing");
+    running.wait_for("using Redis");
+    let mut before = 0;
+    wait_until(
+        "Criterion has begun its analysis, which no signal stops",
+        || {
+            std::thread::sleep(Duration::from_secs(1));
+            let calls = server.statistic("cmdstat_get:calls=");
+            calls > 0 && std::mem::replace(&mut before, calls) == calls
+        },
+    );
     running.signal(Signal::INT);
     std::thread::sleep(Duration::from_millis(500));
     running.signal(Signal::INT);

@@ -25,7 +25,7 @@ fn long_in_the_middle(store: &str) -> String {
 
 fn start_long(sandbox: &Sandbox) -> Running {
     let mut running = Running::start(sandbox.twinbench().args(["run", "--json"]));
-    running.wait_for("Benchmarking long/ping: Collecting");
+    running.wait_for("long/ping is at ");
     running
 }
 
@@ -106,7 +106,7 @@ fn a_hang_up_ends_a_run_unless_it_is_under_nohup() {
         let mut command = sandbox.command("sh");
         let mut running =
             Running::start(command.args(["-c", &script, env!("CARGO_BIN_EXE_twinbench")]));
-        running.wait_for("Benchmarking long/ping: Collecting");
+        running.wait_for("] long/ping");
         running.signal(Signal::HUP);
         running.finish().exits(status);
     }

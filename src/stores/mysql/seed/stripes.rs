@@ -8,6 +8,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::Transfer;
 use crate::base::error::{Error, Result};
+use crate::base::status;
 use crate::stores::mysql::Admin;
 
 /// The fewest rows that are worth a connection of their own.
@@ -116,7 +117,14 @@ impl<T: TableLoad> Stripe<'_, T> {
 fn progress_bar(rows: u64) -> ProgressBar {
     let style =
         ProgressStyle::with_template("seeding {wide_bar} {human_pos}/{human_len} rows, {eta}");
-    ProgressBar::new(rows)
+    let bar = ProgressBar::new(rows)
         .with_style(style.expect("the template is valid"))
-        .with_finish(ProgressFinish::AndClear)
+        .with_finish(ProgressFinish::AndClear);
+    // A run has one line for all of its progress, and this bar is not seen there.
+    let weak = bar.downgrade();
+    status::set_detail(move || {
+        let done = weak.upgrade().map(|bar| bar.position() * 100 / rows.max(1));
+        done.map_or(String::new(), |done| format!("seeding, {done}%"))
+    });
+    bar
 }
