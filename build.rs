@@ -6,6 +6,10 @@ use std::path::Path;
 use std::{fs, io};
 
 fn main() -> io::Result<()> {
+    if std::env::var_os("CARGO_CFG_WINDOWS").is_some() {
+        println!("cargo::error=twinbench needs Linux or macOS; on Windows, build it in WSL");
+        return Ok(());
+    }
     let mut hasher = DefaultHasher::new();
     add(Path::new("src"), &mut hasher)?;
     let digest = hasher.finish();

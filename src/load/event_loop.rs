@@ -194,11 +194,11 @@ impl<E: Router> EventLoop<E> {
     }
 
     fn wait(&mut self, events: &mut Events, until_due: Option<Duration>) -> Result<()> {
-        let mut timeout = cancel::POLL;
-        if let Some(wait) = until_due {
-            // epoll rounds a time-out up to milliseconds, which would count as latency. Waiting on
-            // the epoll descriptor itself is exact.
-            let wait = Timespec::try_from(wait.min(timeout)).context(WAITING)?;
+        let mut timeout = until_due.map_or(cancel::POLL, |it| it.min(cancel::POLL));
+        // epoll rounds a time-out up to milliseconds, which would count as latency. Waiting on the
+        // epoll descriptor itself is exact. On macOS it is the other way round: kqueue is exact.
+        if cfg!(target_os = "linux") && until_due.is_some() {
+            let wait = Timespec::try_from(timeout).context(WAITING)?;
             let _ = rustix::event::poll(
                 &mut [PollFd::new(self.poll.registry(), PollFlags::IN)],
                 Some(&wait),
