@@ -31,9 +31,15 @@ jobs:
     steps:
       - uses: actions/checkout@v7
         with:
+          # GitHub starts a scheduled run on the default branch, which may be another.
+          ref: ${{ github.event_name == 'schedule' && 'main' || '' }}
           fetch-depth: 0
           persist-credentials: false
       - uses: ./
+      - uses: Swatinem/rust-cache@v2
+        with:
+          # One key for both workflows, since a pull request can read only its target branch's caches.
+          shared-key: twinbench
       - name: Run the suite
         run: |
           [ ! -f twinbench.toml ] || export TWINBENCH_SUITE=$PWD/twinbench.toml
@@ -67,6 +73,8 @@ jobs:
       contents: write
     steps:
       - uses: actions/checkout@v7
+        with:
+          ref: ${{ github.event_name == 'schedule' && 'main' || '' }}
       - uses: ./
       - uses: actions/download-artifact@v8
         with:

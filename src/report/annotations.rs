@@ -5,8 +5,11 @@ use super::findings::{self, Finding};
 use super::{summary, words};
 use crate::model::record::{Record, Verdict};
 
+/// GitHub keeps this many of each level from a step, and drops the rest without a word.
+const MOST: usize = 10;
+
 /// An error for each case that fails the run or the gate, a notice for each that got worse and
-/// passes, and a warning for each doubt.
+/// passes, and a warning for each doubt. The worst come first.
 pub(crate) fn annotations(record: &Record) -> String {
     let strict = record.gate.as_ref().is_some_and(|gate| gate.strict);
     let mut commands = String::new();
@@ -77,5 +80,24 @@ pub(crate) fn annotations(record: &Record) -> String {
             ));
         }
     }
-    commands
+    within_limit(&commands)
+}
+
+/// Past the limit, the last one of a level says how many are left out.
+fn within_limit(commands: &str) -> String {
+    let mut kept = String::new();
+    for level in ["error", "warning", "notice"] {
+        let start = format!("::{level} ");
+        let lines = Vec::from_iter(commands.lines().filter(|it| it.starts_with(&start)));
+        let shown = if lines.len() > MOST {
+            MOST - 1
+        } else {
+            lines.len()
+        };
+        kept.extend(lines[..shown].iter().map(|it| format!("{it}\n")));
+        if let more @ 1.. = lines.len() - shown {
+            kept += &format!("{start}title=twinbench::{more} more are in the step's summary\n");
+        }
+    }
+    kept
 }

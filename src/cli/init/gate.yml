@@ -5,13 +5,15 @@ name: Performance gate
 on:
   pull_request:
     types: [opened, synchronize, reopened, labeled, unlabeled]
+  merge_group:
 
 # Nothing here writes or needs a secret, so pull requests from forks are gated too.
 permissions:
   contents: read
+  pull-requests: read
 
 concurrency:
-  group: twinbench-gate-${{ github.event.pull_request.number }}
+  group: twinbench-gate-${{ github.event.pull_request.number || github.ref }}
   cancel-in-progress: true
 
 defaults:
@@ -38,12 +40,14 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
       - uses: %ACTION%
-      - name: Measure against the merge base
+%CACHE%      - name: Measure against the merge base
         env:
           TARGET: origin/${{ github.base_ref }}
+          # In a merge queue, the commit that this entry comes after.
+          QUEUED_AFTER: ${{ github.event.merge_group.base_sha }}
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
         run: |
-          base=$(git merge-base HEAD "$TARGET")
+          base=$(git merge-base HEAD "${QUEUED_AFTER:-$TARGET}")
           twinbench gate --base "$base"%BENCH% --shard "$SHARD"
       - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
@@ -71,7 +75,15 @@ jobs:
       - name: Merge the shards
         env:
           ACCEPT: ${{ contains(github.event.pull_request.labels.*.name, 'accept-slowdown') && '.' || '' }}
-        run: twinbench merge twinbench-shards ${ACCEPT:+--accept "$ACCEPT"}
+          QUEUED_REF: ${{ github.event.merge_group.head_ref }}
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          # A merge queue's event has no labels, but its branch is named after the pull request.
+          if [[ $QUEUED_REF =~ /pr-([0-9]+)-[0-9a-f]+$ ]]; then
+            labels=$(gh api "repos/$GITHUB_REPOSITORY/pulls/${BASH_REMATCH[1]}" --jq '.labels[].name')
+            if grep -qx accept-slowdown <<< "$labels"; then ACCEPT=.; fi
+          fi
+          twinbench merge twinbench-shards ${ACCEPT:+--accept "$ACCEPT"}
       - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:

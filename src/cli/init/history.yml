@@ -31,10 +31,12 @@ jobs:
     steps:
       - uses: actions/checkout@v7
         with:
+          # GitHub starts a scheduled run on the default branch, which may be another.
+          ref: ${{ github.event_name == 'schedule' && '%BRANCH%' || '' }}
           fetch-depth: 0
           persist-credentials: false
       - uses: %ACTION%
-      - name: Run the suite
+%CACHE%      - name: Run the suite
         run: |
           [ ! -f twinbench.toml ] || export TWINBENCH_SUITE=$PWD/twinbench.toml
           %MEASURE%
@@ -67,6 +69,8 @@ jobs:
       contents: write
     steps:
       - uses: actions/checkout@v7
+        with:
+          ref: ${{ github.event_name == 'schedule' && '%BRANCH%' || '' }}
       - uses: %ACTION%
       - uses: actions/download-artifact@v8
         with:

@@ -17,6 +17,13 @@ use crate::suite::DEFAULT_FILE;
 /// No GitHub account can have this name, so a forgotten placeholder runs nobody's code.
 const PLACEHOLDER: &str = "__OWNER__/twinbench@__REF__";
 
+/// The step that keeps a bench target's compiled dependencies from one job to the next.
+const CARGO_CACHE: &str = "      - uses: Swatinem/rust-cache@v2
+        with:
+          # One key for both workflows, since a pull request can read only its target branch's caches.
+          shared-key: twinbench
+";
+
 const EXAMPLES: &str = "\
 Examples:
   twinbench init --action OWNER/twinbench@COMMIT
@@ -120,6 +127,14 @@ impl Args {
         };
         template
             .replace("%ACTION%", self.action.as_ref().unwrap_or(&placeholder))
+            .replace(
+                "%CACHE%",
+                if self.bench.is_some() {
+                    CARGO_CACHE
+                } else {
+                    ""
+                },
+            )
             .replace("%BENCH%", &bench)
             .replace("%MEASURE%", &measure)
             .replace("%BRANCH%", branch)

@@ -53,6 +53,11 @@ fn this_repository_uses_the_workflows_that_init_writes() {
         assert_eq!(read(sandbox.path().join(name)), read(ours(name)), "{name}");
     }
     assert!(read(ours(GATE)).contains("--bench stores"));
+    assert!(
+        [GATE, HISTORY]
+            .iter()
+            .all(|it| read(ours(it)).contains("rust-cache"))
+    );
 }
 
 #[test]
@@ -129,4 +134,6 @@ fn the_history_follows_the_default_branch_and_a_subfolder_gets_a_warning() {
     let warned = succeed(sandbox.twinbench().arg("init").current_dir(&folder)).stderr;
     assert!(warned.contains("subfolder"), "{warned}");
     assert!(read(folder.join(HISTORY)).contains("branches: [\"trunk\"]"));
+    let nightly = "ref: ${{ github.event_name == 'schedule' && 'trunk' || '' }}";
+    assert_eq!(read(folder.join(HISTORY)).matches(nightly).count(), 2);
 }

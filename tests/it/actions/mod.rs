@@ -1,5 +1,7 @@
 //! `twinbench init`, and the workflows and the action that go with it.
 
+mod action;
+mod annotations;
 mod init;
 mod runner;
 mod starter;

@@ -14,12 +14,17 @@ use crate::support::{Sandbox, run, succeed};
 /// The name under which workflows use this repository's `action.yml`.
 pub const ACTION: &str = "some-one/twinbench@v1";
 
+/// A folder of the sandbox for programs that stand in for a runner's, where git does not see it.
+pub const STAND_INS: &str = ".git/bin";
+
 /// One run of a workflow.
 pub struct Runner<'a> {
     sandbox: &'a Sandbox,
     workflow: Value,
     /// What `${{ … }}` expressions come to.
     pub context: BTreeMap<String, String>,
+    /// Whether the action's cache has the program under test.
+    pub is_cached: bool,
     dir: tempfile::TempDir,
 }
 
@@ -57,9 +62,17 @@ impl<'a> Runner<'a> {
             sandbox,
             workflow: yaml(&sandbox.path().join(workflow)),
             context: BTreeMap::new(),
+            is_cached: true,
             dir,
         };
         runner.set("github.action_path", runner.action_source().display());
+        runner.copy(&ours("action"), &runner.action_source().join("action"));
+        for empty in ["merge_group.base_sha", "merge_group.head_ref"] {
+            runner.set(&format!("github.event.{empty}"), "");
+        }
+        runner.set("github.token", "token");
+        runner.set("github.action_repository", "");
+        runner.set("github.server_url", "");
         runner
     }
 
@@ -114,7 +127,7 @@ impl<'a> Runner<'a> {
             let wanted = match step["if"].as_str() {
                 None => job.passed,
                 Some("${{ !cancelled() }}") => true,
-                Some("steps.cache.outputs.cache-hit != 'true'") => false,
+                Some("steps.cache.outputs.cache-hit != 'true'") => job.passed && !self.is_cached,
                 Some(other) => panic!("unknown condition {other}"),
             };
             match step["uses"].as_str() {
@@ -135,12 +148,15 @@ impl<'a> Runner<'a> {
         let folder = step.get("working-directory").map(|dir| self.expand(dir));
         let outputs = job.dir.join("outputs");
         fs::write(&outputs, "").unwrap();
-        let added = read(job.dir.join("path")).replace('\n', ":");
+        let stand_ins = self.sandbox.path().join(STAND_INS);
+        let added =
+            read(job.dir.join("path")).replace('\n', ":") + &format!("{}:", stand_ins.display());
         let mut bash = self.sandbox.command("bash");
         bash.args(["--noprofile", "--norc", "-eo", "pipefail", "-c", script])
             .current_dir(job.workspace().join(folder.unwrap_or_default()))
             .env("PATH", added + &std::env::var("PATH").unwrap())
             .env("GITHUB_ACTIONS", "true")
+            .env("GITHUB_REPOSITORY", "some-one/shop")
             .env("GITHUB_OUTPUT", &outputs)
             .env("GITHUB_PATH", job.dir.join("path"))
             .env("GITHUB_STEP_SUMMARY", job.dir.join("summary"))
@@ -174,7 +190,8 @@ impl<'a> Runner<'a> {
                 let url = format!("file://{}", self.sandbox.path().display());
                 succeed(clone.arg(url).arg(job.workspace()));
             }
-            // Always a hit, with the program under test.
+            "actions/cache/save" => {}
+            "actions/cache/restore" if !self.is_cached => {}
             "actions/cache/restore" => {
                 let bin = path().join("bin");
                 fs::create_dir_all(&bin).unwrap();

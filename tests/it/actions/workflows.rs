@@ -4,9 +4,9 @@ use std::fs;
 use std::process::Command;
 use std::sync::MutexGuard;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::runner::{ACTION, Job, Runner};
+use super::runner::{ACTION, Job, Runner, STAND_INS};
 use super::{GATE, HISTORY, ours, read};
 use crate::support::{Sandbox, succeed};
 
@@ -181,6 +181,31 @@ fn a_slow_pull_request_fails_until_it_has_the_label() {
 }
 
 #[test]
+fn a_merge_queue_gates_its_entry_against_the_one_before_and_keeps_the_label() {
+    let Some(project) = Project::new() else {
+        return;
+    };
+    let before = project.commit_suite(1);
+    project.commit_suite(SLOW);
+    let mut runner = Runner::new(&project.sandbox, GATE);
+    runner.set("github.base_ref", "");
+    runner.set(ACCEPT, "");
+    runner.set("github.event.merge_group.base_sha", &before);
+    let branch = format!("refs/heads/gh-readonly-queue/main/pr-17-{before}");
+    runner.set("github.event.merge_group.head_ref", branch);
+    runner
+        .matrix("shard")
+        .into_iter()
+        .for_each(|it| drop(it.passes(true)));
+    for (label, passes) in [("do-not-accept-slowdown", false), ("accept-slowdown", true)] {
+        let gh = format!("[ \"$2\" = repos/some-one/shop/pulls/17 ] && echo bug && echo {label}");
+        project.sandbox.script(&format!("{STAND_INS}/gh"), &gh);
+        runner.job("verdict").passes(passes);
+        assert_eq!(uploaded(&runner)["gate"]["base"], before);
+    }
+}
+
+#[test]
 fn the_pull_request_that_adds_the_suite_passes_with_a_notice() {
     let Some(project) = Project::new() else {
         return;
@@ -224,20 +249,4 @@ fn the_history_keeps_every_push_and_survives_being_slower_than_the_reference() {
     assert!(page.contains(&first[..7]) && page.contains(&second[..7]));
     let stored = project.git(&["ls-tree", "-r", "--name-only", "twinbench-data"]);
     assert_eq!(stored.matches(".json").count(), 3, "{stored}");
-}
-
-#[test]
-fn the_action_puts_the_program_on_the_path_and_caches_it_by_its_source() {
-    let sandbox = Sandbox::new();
-    sandbox.run(&["init"]).exits(0);
-    let mut runner = Runner::new(&sandbox, GATE);
-    let mut key = |source: &str| {
-        fs::write(runner.action_source().join("main.rs"), source).unwrap();
-        let steps = json!([{ "uses": ACTION }, { "run": "command -v twinbench" }]);
-        let log = runner.job_of(steps).passes(true).log;
-        assert!(log.ends_with("/temp/twinbench/bin/twinbench\n"), "{log}");
-        runner.context["steps.source.outputs.key"].clone()
-    };
-    assert_eq!(key("one"), key("one"));
-    assert_ne!(key("one"), key("two"));
 }

@@ -39,7 +39,7 @@ fn build(sandbox: &Sandbox) -> PathBuf {
         .join(sandbox.run(&["report"]).exits(0).stdout.trim())
 }
 
-fn print(record: Value, format: &str) -> String {
+pub fn print(record: Value, format: &str) -> String {
     holding([record])
         .run(&["report", "--format", format])
         .exits(0)
