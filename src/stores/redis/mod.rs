@@ -9,6 +9,7 @@ mod cluster;
 mod connect;
 mod counters;
 mod describe;
+mod first_key;
 mod fixture;
 mod guard;
 mod inspect;

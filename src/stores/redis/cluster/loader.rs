@@ -12,7 +12,7 @@ use super::slot::{self, SLOTS};
 use super::topology::Topology;
 use crate::base::error::Result;
 use crate::model::Endpoint;
-use crate::stores::redis::guard::writes_first_key;
+use crate::stores::redis::first_key::writes_first_key;
 use crate::stores::redis::inspect::arguments;
 
 /// A command with its line in a script.
@@ -31,14 +31,20 @@ pub(in crate::stores::redis) struct Loader {
 impl Loader {
     pub fn new(endpoint: &Endpoint) -> Result<Self> {
         let (mut nodes, mut owners) = (Vec::new(), vec![0; SLOTS.into()]);
-        for primary in Topology::of(endpoint)?.primaries {
+        let topology = Topology::of(endpoint)?;
+        // The crate would wait for a node that has failed since the run began.
+        let current = Endpoint {
+            nodes: topology.addresses(),
+            ..endpoint.clone()
+        };
+        for primary in topology.primaries {
             for slot in primary.slots.into_iter().flatten() {
                 owners[usize::from(slot)] = nodes.len();
             }
             nodes.push(endpoint.node(&primary.address).redis()?);
         }
         Ok(Self {
-            cluster: endpoint.redis_cluster()?,
+            cluster: current.redis_cluster()?,
             nodes,
             owners,
             queue: Vec::new(),

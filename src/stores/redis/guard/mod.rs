@@ -14,7 +14,6 @@ mod tests;
 use std::collections::{BTreeSet, HashMap};
 
 use rules::Guard;
-pub(super) use table::writes_first_key;
 
 use super::plan::{self, Part, Word};
 use super::setup::{self, Values};

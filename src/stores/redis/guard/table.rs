@@ -1,9 +1,7 @@
 //! What the guard knows of Redis's and Valkey's commands without asking a server.
 
-use std::collections::HashSet;
-use std::sync::LazyLock;
-
 use super::effect::{Begin, Effect, Find, KeySpec, SERVER_WIDE};
+use crate::stores::redis::first_key::WRITE_THE_FIRST_KEY;
 
 const READS: &str = "\
     bitcount bitfield_ro bitpos dbsize digest dump eval_ro evalsha_ro exists expiretime fcall_ro \
@@ -15,15 +13,6 @@ const READS: &str = "\
     xinfo|groups xinfo|stream xlen xpending xrange xread xrevrange zcard zcount zdiff zinter \
     zintercard zlexcount zmscore zrandmember zrange zrangebylex zrangebyscore zrank zrevrange \
     zrevrangebylex zrevrangebyscore zrevrank zscan zscore zunion";
-
-const WRITE_THE_FIRST_KEY: &str = "\
-    append bitfield decr decrby delex delifeq expire expireat geoadd geosearchstore getdel getex \
-    getset hdel hexpire hexpireat hgetdel hgetex hincrby hincrbyfloat hmset hpersist hpexpire \
-    hpexpireat hset hsetex hsetnx incr incrby incrbyfloat linsert lpop lpush lpushx lrem lset ltrim \
-    persist pexpire pexpireat pfadd pfmerge psetex restore rpop rpush rpushx sadd sdiffstore set \
-    setbit setex setnx setrange sinterstore spop srem sunionstore xack xackdel xadd xautoclaim \
-    xclaim xdel xdelex xsetid xtrim zadd zdiffstore zincrby zinterstore zpopmax zpopmin zrangestore \
-    zrem zremrangebylex zremrangebyrank zremrangebyscore zunionstore";
 
 const WRITE_THE_SECOND_KEY: &str = "\
     bitop xgroup|create xgroup|createconsumer xgroup|delconsumer xgroup|destroy xgroup|setid";
@@ -124,15 +113,4 @@ pub(super) fn is_read(name: &str) -> bool {
         .into_iter()
         .flat_map(str::split_whitespace);
     names.any(|known| known.eq_ignore_ascii_case(name))
-}
-
-/// Whether a command is known to write, and to have a key for its first argument.
-pub(in crate::stores::redis) fn writes_first_key(name: &[u8]) -> bool {
-    static NAMES: LazyLock<HashSet<&[u8]>> = LazyLock::new(|| {
-        let names = WRITE_THE_FIRST_KEY
-            .split_whitespace()
-            .chain(["del", "unlink", "mset"]);
-        names.map(str::as_bytes).collect()
-    });
-    NAMES.contains(&name.to_ascii_lowercase()[..])
 }
