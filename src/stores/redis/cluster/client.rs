@@ -1,13 +1,13 @@
 //! The `wire` driver on a cluster: one client, with a connection to each node that it needs.
 
-use std::collections::VecDeque;
 use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rand::seq::IndexedRandom;
 
-use super::map::{Node, SlotMap};
+use super::link::Link;
+use super::map::SlotMap;
 use super::request::{Detour, DetourKind, Request};
 use super::routes::{self, Route};
 use super::slot::{SLOTS, TAGS};
@@ -86,17 +86,6 @@ struct ClusterClient {
     is_first_batch: bool,
 }
 
-struct Link {
-    node: Arc<Node>,
-    bytes: Vec<u8>,
-    written: usize,
-    scanner: Scanner,
-    awaited: VecDeque<Request>,
-    /// The requests of this batch that the node has run, and when it answered the last.
-    done: u64,
-    ended: Instant,
-}
-
 /// How far the batch has got.
 #[derive(Default)]
 struct Flight {
@@ -117,16 +106,7 @@ impl ClusterClient {
     #[cold]
     fn add_links(&mut self) {
         let nodes = self.shared.map.nodes();
-        self.links
-            .extend(nodes[self.links.len()..].iter().map(|node| Link {
-                node: Arc::clone(node),
-                bytes: Vec::new(),
-                written: 0,
-                scanner: Scanner::default(),
-                awaited: VecDeque::new(),
-                done: 0,
-                ended: Instant::now(),
-            }));
+        (self.links).extend(nodes[self.links.len()..].iter().map(Link::new));
     }
 
     /// Routes what is encoded and need not wait for a reply.
@@ -165,17 +145,11 @@ impl ClusterClient {
     }
 
     #[inline]
-    fn send(&mut self, node: usize, mut request: Request, is_asking: bool) {
+    fn send(&mut self, node: usize, request: Request, is_asking: bool) {
         if node >= self.links.len() {
             self.add_links();
         }
-        let link = &mut self.links[node];
-        if is_asking {
-            link.bytes.extend_from_slice(b"*1\r\n$6\r\nASKING\r\n");
-        }
-        (link.bytes).extend_from_slice(&self.batch.bytes()[request.bytes.clone()]);
-        (request.is_asking, request.replies, request.detour) = (is_asking, 0, None);
-        link.awaited.push_back(request);
+        self.links[node].push(request, self.batch.bytes(), is_asking);
     }
 
     #[inline]
@@ -311,12 +285,7 @@ impl Router for ClusterClient {
         self.flight = Flight::default();
         self.missed.clear();
         self.missed.resize(ticket.size as usize, false);
-        for link in &mut self.links {
-            // A batch that was withdrawn leaves its requests behind.
-            link.awaited.clear();
-            link.bytes.clear();
-            (link.written, link.done) = (0, 0);
-        }
+        self.links.iter_mut().for_each(Link::clear);
         self.route();
         Ok(())
     }

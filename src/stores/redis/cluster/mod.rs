@@ -6,6 +6,7 @@
 
 mod client;
 mod form;
+mod link;
 mod loader;
 mod map;
 mod request;
