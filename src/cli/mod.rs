@@ -9,6 +9,7 @@ mod harness;
 mod history;
 mod import;
 mod init;
+mod kubernetes;
 mod list;
 mod merge;
 mod options;
@@ -17,13 +18,14 @@ mod run;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use rustix::process::{Resource, getrlimit, setrlimit};
 
 use crate::base::error::{Result, Status};
 use crate::base::{cancel, console, panic, secret};
-use crate::servers;
+use crate::{measure, servers};
 
 pub(crate) use run::bench;
 
@@ -75,7 +77,11 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     /// Serve one side of a gate on standard input and output
     #[command(hide = true)]
-    Worker,
+    Worker {
+        /// Serve as a pod of a run instead, until nothing has been heard for this long
+        #[arg(long, value_name = "SECONDS")]
+        pod: Option<u32>,
+    },
 }
 
 /// Another program's arguments, which follow that program's rules rather than ours.
@@ -113,7 +119,10 @@ pub fn main() -> ExitCode {
         Command::Doctor(args) => doctor::run(args),
         Command::Clean(args) => clean::run(args),
         Command::Completions { shell } => completions(shell),
-        Command::Worker => crate::measure::serve(crate::suite::Options::default()),
+        Command::Worker { pod: None } => measure::serve(crate::suite::Options::default()),
+        Command::Worker { pod: Some(seconds) } => {
+            measure::serve_pod(Duration::from_secs(seconds.into()))
+        }
     })
 }
 

@@ -3,6 +3,7 @@
 use clap::Parser;
 
 use super::harness::{self, Caller, Flags};
+use super::kubernetes;
 use super::options::{Out, Providing, Selection};
 use crate::base::error::{Error, Result, Status};
 use crate::{measure, suite};
@@ -11,7 +12,8 @@ const EXAMPLES: &str = "\
 Examples:
   twinbench run --suite smoke
   twinbench run '^redis_pipeline/get' --json > run.json
-  TWINBENCH_REDIS_IMAGE=valkey/valkey:9 twinbench run ^redis";
+  TWINBENCH_REDIS_IMAGE=valkey/valkey:9 twinbench run ^redis
+  TWINBENCH_REDIS_URL=redis://cache.staging twinbench run ^redis --kubernetes 4 --image IMAGE";
 
 #[derive(Parser)]
 #[command(after_help = EXAMPLES)]
@@ -25,6 +27,8 @@ pub(super) struct Args {
     /// Print the record, and nothing else, on standard output
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    kubernetes: kubernetes::Options,
 }
 
 pub(super) fn run(args: Args) -> Result<Status> {
@@ -62,5 +66,14 @@ pub(crate) fn bench(own: suite::Options) -> Result<Status> {
 fn run_suite(args: Args, options: &suite::Options, caller: Caller) -> Result<Status> {
     let mut suite = suite::load(args.selection.suite.as_deref(), "default", options)?;
     suite.select(args.selection.filter.as_ref())?;
+    if let Some(count) = args.kubernetes.pods {
+        let run = kubernetes::Run {
+            count,
+            options: &args.kubernetes,
+            out: &args.out.out,
+            json: args.json,
+        };
+        return run.run(suite, options);
+    }
     harness::run(&suite, &args.out.out, args.providing.provider, caller)
 }

@@ -17,6 +17,7 @@ pub(super) struct Schedule {
     start: OnceLock<Instant>,
     issued: AtomicU64,
     aborted: AtomicBool,
+    halted: AtomicBool,
     /// At a fixed rate this issues the tickets.
     pub pacer: Option<Pacer>,
 }
@@ -32,6 +33,7 @@ impl Schedule {
             start: OnceLock::new(),
             issued: AtomicU64::new(0),
             aborted: AtomicBool::new(false),
+            halted: AtomicBool::new(false),
             // A member by itself is not what the rate was meant for.
             pacer: shape
                 .rate
@@ -44,7 +46,7 @@ impl Schedule {
     #[inline]
     pub fn issue(&self, done: Option<Ticket>, now: Instant) -> Option<Ticket> {
         let start = *self.start.get_or_init(|| now);
-        if self.aborted() {
+        if self.aborted() || self.halted.load(Relaxed) {
             return None;
         }
         if let Some(pacer) = &self.pacer {
@@ -78,6 +80,11 @@ impl Schedule {
 
     pub fn abort(&self) {
         self.aborted.store(true, Relaxed);
+    }
+
+    /// Issues no more batches. Those that have been issued are still sent and answered.
+    pub fn halt(&self) {
+        self.halted.store(true, Relaxed);
     }
 
     /// The time on the clock, once the run has ended with a reply at `end`.

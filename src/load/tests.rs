@@ -194,3 +194,32 @@ fn at_a_low_rate_a_sample_does_not_wait_for_every_client() {
         .operations;
     assert!((4..500).contains(&operations), "{operations}");
 }
+
+#[test]
+fn the_tallies_of_a_load_without_a_break_add_up_to_what_was_sent() {
+    for rate in [None, Some(5000)] {
+        let sent = Arc::new(AtomicU64::new(0));
+        let counter = Arc::clone(&sent);
+        let mut workload = workload((3, 2, rate), NoFixture, move |size| {
+            counter.fetch_add(size.into(), SeqCst);
+            std::thread::sleep(Duration::from_micros(200));
+            Ok(())
+        });
+        workload.go().unwrap();
+        let mut counted = 0;
+        while counted < 200 {
+            counted += workload.take_tally().unwrap().operations;
+        }
+        counted += workload.halt().unwrap().operations;
+        assert_eq!(counted, sent.load(SeqCst));
+    }
+}
+
+#[test]
+fn a_failure_in_a_load_without_a_break_comes_with_a_tally() {
+    let mut workload = workload((2, 1, None), NoFixture, |_| Err(Error::failed("refused")));
+    workload.go().unwrap();
+    let error = std::iter::repeat_with(|| workload.take_tally()).find_map(Result::err);
+    assert_eq!(error.unwrap().to_string(), "refused");
+    assert!(workload.go().is_err());
+}

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use super::{Rng, Sampler};
 use crate::base::error::{Error, Result};
-use crate::model::{Datum, Field, NamedValue, Origin, Row, Script, Template};
+use crate::model::{Datum, Field, NamedValue, Origin, Part, Row, Script, Template};
 
 /// The most rows that a value's query may return, since they are held in memory.
 pub(crate) const QUERY_ROWS: usize = 5_000_000;
@@ -20,8 +20,8 @@ pub(crate) struct Values(Vec<Source>);
 enum Source {
     Range(i64, Sampler),
     Rows(Arc<[Row]>, Sampler),
-    /// The last number that was given out.
-    Counter(Arc<AtomicI64>),
+    /// The last number that was given out, and the step to the next.
+    Counter(Arc<AtomicI64>, i64),
     /// With the names of its fields.
     Result(Vec<String>),
 }
@@ -32,12 +32,22 @@ pub(crate) struct Resolver<F> {
     /// Runs a query, and gives these fields of each row. It may stop past [`QUERY_ROWS`].
     fetch: F,
     counters: HashMap<String, Arc<AtomicI64>>,
+    part: Part,
 }
 
 impl<F: FnMut(&[Template], &[String]) -> Result<Vec<Row>>> Resolver<F> {
     pub fn new(fetch: F) -> Self {
-        let counters = HashMap::new();
-        Self { fetch, counters }
+        Self {
+            fetch,
+            counters: HashMap::new(),
+            part: Part::WHOLE,
+        }
+    }
+
+    /// Has counters give only the numbers that leave the part's index when divided by the number of
+    /// parts. No two parts then share one, even if their queries found different beginnings.
+    pub fn of_part(self, part: Part) -> Self {
+        Self { part, ..self }
     }
 
     pub fn values(&mut self, script: &Script) -> Result<Values> {
@@ -69,9 +79,11 @@ impl<F: FnMut(&[Template], &[String]) -> Result<Vec<Row>>> Resolver<F> {
             Origin::After(last) => *last,
             Origin::AfterQuery(words) => whole_number(&(self.fetch)(words, &value.fields)?)?,
         };
+        let (own, step) = (i64::from(self.part.index), i64::from(self.part.count));
+        let last = last.wrapping_sub((last.rem_euclid(step) - own).rem_euclid(step));
         let counter = self.counters.entry(format!("{:?}", value.origin));
         let counter = counter.or_insert_with(|| Arc::new(last.into()));
-        Ok(Source::Counter(Arc::clone(counter)))
+        Ok(Source::Counter(Arc::clone(counter), step))
     }
 
     fn rows(&mut self, words: &[Template], fields: &[String]) -> Result<Vec<Row>> {
@@ -125,7 +137,7 @@ impl Values {
         let number = |(value, source): (usize, &Source)| match source {
             Source::Range(low, sampler) => low.wrapping_add_unsigned(sampler.draw(rng)),
             Source::Rows(_, sampler) => sampler.draw(rng) as i64,
-            Source::Counter(_) => self.count(value),
+            Source::Counter(..) => self.count(value),
             Source::Result(_) => 0,
         };
         drawn.numbers.clear();
@@ -136,7 +148,9 @@ impl Values {
     /// The next number of a counter.
     pub fn count(&self, value: usize) -> i64 {
         match &self.0[value] {
-            Source::Counter(last) => last.fetch_add(1, Ordering::Relaxed).wrapping_add(1),
+            Source::Counter(last, step) => {
+                last.fetch_add(*step, Ordering::Relaxed).wrapping_add(*step)
+            }
             _ => 0,
         }
     }
@@ -154,7 +168,7 @@ impl Values {
     pub fn get<'a>(&'a self, drawn: &'a Drawn, field: Field) -> Cow<'a, Datum> {
         let number = drawn.numbers[field.value];
         match &self.0[field.value] {
-            Source::Range(..) | Source::Counter(_) => Cow::Owned(Datum::Int(number)),
+            Source::Range(..) | Source::Counter(..) => Cow::Owned(Datum::Int(number)),
             Source::Rows(rows, _) => Cow::Borrowed(&rows[number as usize][field.column]),
             Source::Result(_) => (drawn.results.get(&field.value)).map_or_else(
                 || Cow::Owned(Datum::text("1")),

@@ -26,6 +26,8 @@ pub(crate) struct Workload {
     /// How far behind its fixed rate the load is.
     lag: Duration,
     has_failed: bool,
+    /// From [`Self::go`] to [`Self::halt`].
+    going: Option<Arc<Schedule>>,
 }
 
 struct ClientThread {
@@ -54,6 +56,23 @@ struct Watch<'a> {
     interval: Tally,
 }
 
+impl<'a> Watch<'a> {
+    fn new(every: Duration, call: &'a mut dyn FnMut(Event)) -> Self {
+        Self {
+            every,
+            next: Instant::now() + every,
+            call,
+            interval: Tally::default(),
+        }
+    }
+}
+
+impl ClientThread {
+    fn take_tally(&self) -> Tally {
+        std::mem::take(&mut *self.tally.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
 impl Workload {
     /// If the clients could not connect, the fixture's data is removed again.
     pub fn new(
@@ -71,6 +90,7 @@ impl Workload {
             since_reset: 0,
             lag: Duration::ZERO,
             has_failed: false,
+            going: None,
         };
         // This is dropped before the workload, which waits for all senders to go.
         let end = { end };
@@ -95,6 +115,10 @@ impl Workload {
         self.fixture
             .as_ref()
             .is_some_and(|it| it.capacity().is_some())
+    }
+
+    pub fn thread_count(&self) -> usize {
+        self.threads.len()
     }
 
     /// Deals `cores` out to the client threads, which then stay on them.
@@ -124,12 +148,7 @@ impl Workload {
         every: Duration,
         watch: &mut dyn FnMut(Event),
     ) -> Result<Sample> {
-        let mut watch = Watch {
-            every,
-            next: Instant::now() + every,
-            call: watch,
-            interval: Tally::default(),
-        };
+        let mut watch = Watch::new(every, watch);
         let mut sample = Sample {
             threads: vec![Vec::new(); self.threads.len()],
             ..Sample::default()
@@ -142,7 +161,8 @@ impl Workload {
             }
             let (room, before) = (self.make_room(&mut watch)?, sample.tally.operations);
             let schedule = Arc::new(Schedule::new(self.shape, part, room, self.lag));
-            self.follow(&schedule, &mut sample, &mut watch)
+            self.start(&schedule)
+                .and_then(|()| self.follow(&schedule, &mut sample, &mut watch))
                 .inspect_err(|_| {
                     schedule.abort();
                     self.has_failed = true;
@@ -153,6 +173,49 @@ impl Workload {
             rest = stop.after(&sample).filter(|_| done == room);
         }
         Ok(sample)
+    }
+
+    /// Starts a load that lasts until [`Self::halt`], and returns at once. Its data is never reset.
+    pub fn go(&mut self) -> Result<()> {
+        if self.has_failed || self.has_resets() || self.going.is_some() {
+            return Err(Error::failed("this case cannot run without a break"));
+        }
+        let schedule = Schedule::new(self.shape, Stop::default(), u64::MAX, Duration::ZERO);
+        let schedule = Arc::clone(self.going.insert(schedule.into()));
+        self.start(&schedule)
+    }
+
+    /// What has been answered since the last call, while the load goes on.
+    pub fn take_tally(&mut self) -> Result<Tally> {
+        if let Ok(finished) = self.ends.try_recv() {
+            self.abort();
+            finished?;
+            return Err(Error::failed("a client thread has stopped"));
+        }
+        let mut all = Tally::default();
+        (self.threads.iter()).for_each(|thread| all.merge(&thread.take_tally()));
+        Ok(all)
+    }
+
+    /// Ends the load, awaits every reply, and gives what no [`Self::take_tally`] has.
+    pub fn halt(&mut self) -> Result<Tally> {
+        let schedule = self.going.clone();
+        let schedule = schedule.ok_or_else(|| Error::failed("the case is not running"))?;
+        schedule.halt();
+        let (mut rest, mut ignore) = (Sample::default(), |_: Event| ());
+        rest.threads.resize(self.threads.len(), Vec::new());
+        let mut watch = Watch::new(Duration::from_secs(3600), &mut ignore);
+        self.follow(&schedule, &mut rest, &mut watch)
+            .inspect_err(|_| self.abort())?;
+        self.going = None;
+        Ok(rest.tally)
+    }
+
+    fn abort(&mut self) {
+        if let Some(schedule) = self.going.take() {
+            schedule.abort();
+            self.has_failed = true;
+        }
     }
 
     /// Resets the data once half of its capacity is used, and says how many operations fit now.
@@ -173,18 +236,22 @@ impl Workload {
         Ok(capacity - self.since_reset)
     }
 
-    /// Has the threads work through `schedule`, and adds what they did to `sample`.
-    fn follow(
-        &self,
-        schedule: &Arc<Schedule>,
-        sample: &mut Sample,
-        watch: &mut Watch<'_>,
-    ) -> Result<()> {
+    fn start(&self, schedule: &Arc<Schedule>) -> Result<()> {
         let mut cores = self.cores.iter().copied().cycle();
         for thread in &self.threads {
             let started = thread.start.send((Arc::clone(schedule), cores.next()));
             started.context("a client thread has gone")?;
         }
+        Ok(())
+    }
+
+    /// Waits until the threads have worked through `schedule`, and adds what they did to `sample`.
+    fn follow(
+        &self,
+        schedule: &Schedule,
+        sample: &mut Sample,
+        watch: &mut Watch<'_>,
+    ) -> Result<()> {
         let (mut running, mut end) = (self.threads.len(), None);
         while running > 0 {
             let wait = watch.next.saturating_duration_since(Instant::now());
@@ -212,8 +279,7 @@ impl Workload {
 
     fn collect(&self, sample: &mut Sample, watch: &mut Watch<'_>) {
         for (thread, share) in self.threads.iter().zip(&mut sample.threads) {
-            let tally =
-                std::mem::take(&mut *thread.tally.lock().unwrap_or_else(PoisonError::into_inner));
+            let tally = thread.take_tally();
             add_shares(share, &tally.clients);
             sample.tally.merge(&tally);
             watch.interval.merge(&tally);
@@ -230,6 +296,7 @@ impl Workload {
         let Some(mut fixture) = self.fixture.take() else {
             return Ok(());
         };
+        self.abort();
         self.threads.clear();
         // The channel closes with the last thread. One stuck on a frozen server is left behind.
         let deadline = Instant::now() + GRACE;

@@ -119,7 +119,11 @@ impl Figures {
     }
 }
 
-fn client_bound(total: &Sample, server_ns: Option<f64>, usable: usize) -> Option<String> {
+pub(super) fn client_bound(
+    total: &Sample,
+    server_ns: Option<f64>,
+    usable: usize,
+) -> Option<String> {
     let client = total.client_cpu.div_duration_f64(total.elapsed) / usable as f64;
     let server = server_ns.map(|nanos| nanos / 1e9 * total.throughput());
     (client > BUSY && server.is_none_or(|server| server <= BUSY)).then(|| {
@@ -131,7 +135,7 @@ fn client_bound(total: &Sample, server_ns: Option<f64>, usable: usize) -> Option
     })
 }
 
-fn rate_not_held(total: &Sample, rate: u64) -> Option<String> {
+pub(super) fn rate_not_held(total: &Sample, rate: u64) -> Option<String> {
     (total.throughput() < rate as f64 * HELD).then(|| {
         let (offered, done) = (Count(rate as f64), Count(total.throughput()));
         format!(

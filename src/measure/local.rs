@@ -100,6 +100,7 @@ impl Side for LocalSide {
                 self.stop();
                 Ok(Answer::Done(()))
             }
+            _ => Err(Error::failed("only a pod answers this request")),
         };
         answer.map_err(|error| self.explain(error))
     }
@@ -311,11 +312,7 @@ impl LocalSide {
         if !warm_up && open.member.is_none() {
             open.measurement.figures.add_turn(&sample);
         }
-        Ok(Turn {
-            operations: sample.tally.operations,
-            elapsed_ns: sample.elapsed.as_nanos() as u64,
-            latency_ns: sample.tally.latencies.sum(),
-        })
+        Ok(Turn::of(&sample))
     }
 
     fn read(&mut self) -> Result<Reading> {

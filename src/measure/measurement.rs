@@ -193,6 +193,11 @@ impl Measurement {
         Ok(sample)
     }
 
+    /// For a pod, which runs without a break and leaves the figures to its coordinator.
+    pub(super) fn workload(&mut self) -> &mut Workload {
+        &mut self.workload
+    }
+
     /// Disconnects the clients, and removes the case's data unless its servers are about to go.
     pub fn close(&mut self, servers_will_go: bool) -> Result<()> {
         if let (Some(monitor), Some(cache)) = (&self.meter.cache, &mut self.figures.cache) {

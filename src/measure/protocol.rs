@@ -9,8 +9,10 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::load::{Sample, Tally};
 use crate::model::record::{self, Provider};
-use crate::model::{Inspection, Thresholds};
+use crate::model::{Inspection, Part, Thresholds};
+use crate::suite::Parcel;
 
 pub(super) const VERSION: u32 = 1;
 
@@ -79,6 +81,30 @@ pub(super) enum Request {
     },
     /// Removes the server.
     Stop,
+    /// Has a pod read a suite, and check that it is of this `version` of twinbench and finds these
+    /// cases, each by its id and fingerprint. Gives the pod's [`record::Environment`].
+    Unpack {
+        version: String,
+        parcel: Parcel,
+        cases: BTreeMap<String, String>,
+    },
+    /// Has a pod open its part of a case. Gives [`Joined`].
+    Join {
+        case: String,
+        part: Part,
+        prefix: String,
+        /// The one that the first part's data is in.
+        database: Option<String>,
+        seed: u64,
+    },
+    /// Has a pod start a load that lasts until `Halt`.
+    Go,
+    /// Gives the [`Lap`] since `Go` or the last mark, while the load goes on.
+    Mark,
+    /// Ends the load, and gives the [`Lap`] from the last mark to the last reply.
+    Halt,
+    /// Has a pod close its part of a case, and remove all of the case's data unless it is to `keep` it.
+    Leave { keep: bool },
     /// Ends the worker. There is no reply.
     Quit,
 }
@@ -95,6 +121,9 @@ pub(super) enum Answer {
     Figures(Box<record::Case>),
     Reading(Reading),
     Inspections(Inspections),
+    Lap(Box<Lap>),
+    Joined(Box<Joined>),
+    Environment(record::Environment),
 }
 
 /// Takes the value out of an answer, or fails if the answer is of another kind.
@@ -113,7 +142,7 @@ macro_rules! expect_answer {
     )*};
 }
 
-expect_answer!(Done: (), Cases: Vec<Listed>, Offer: Offer, Prepared: Prepared, Turn: Turn, Figures: Box<record::Case>, Reading: Reading, Inspections: Inspections);
+expect_answer!(Done: (), Cases: Vec<Listed>, Offer: Offer, Prepared: Prepared, Turn: Turn, Figures: Box<record::Case>, Reading: Reading, Inspections: Inspections, Lap: Box<Lap>, Joined: Box<Joined>, Environment: record::Environment);
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -219,6 +248,16 @@ pub(super) struct Turn {
     pub latency_ns: f64,
 }
 
+impl Turn {
+    pub fn of(sample: &Sample) -> Self {
+        Self {
+            operations: sample.tally.operations,
+            elapsed_ns: sample.elapsed.as_nanos() as u64,
+            latency_ns: sample.tally.latencies.sum(),
+        }
+    }
+}
+
 /// What some turns cost, apart from time.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Reading {
@@ -234,4 +273,40 @@ pub(super) struct Reading {
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Inspections {
     pub statements: Vec<Inspection>,
+}
+
+/// A pod's part of a case, once it is open.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Joined {
+    pub server: record::Server,
+    /// The one that the set-up script ended in.
+    pub database: Option<String>,
+    pub round_trip_ns: Option<u64>,
+    pub threads: u32,
+    /// How many cores those threads can keep busy.
+    pub cores: u32,
+}
+
+/// What a pod did between two marks, by its own clock.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Lap {
+    pub tally: Tally,
+    pub elapsed_ns: u64,
+    pub cpu_ns: u64,
+    /// How often its CPU limit paused it.
+    pub throttled: u64,
+}
+
+impl Lap {
+    pub fn add(&mut self, later: &Self) {
+        self.tally.merge(&later.tally);
+        self.elapsed_ns += later.elapsed_ns;
+        self.cpu_ns += later.cpu_ns;
+        self.throttled += later.throttled;
+    }
+
+    /// Operations per second.
+    pub fn throughput(&self) -> f64 {
+        self.tally.operations as f64 * 1e9 / self.elapsed_ns.max(1) as f64
+    }
 }

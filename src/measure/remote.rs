@@ -1,16 +1,21 @@
-//! A side that is a worker process.
+//! A side that is a worker process, or a pod that a process is attached to.
 
-use std::io::{self, BufRead, BufReader, Write};
+use std::collections::BTreeSet;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStderr, ChildStdin, Command, Stdio};
+use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::WORKER_VARIABLE;
+use super::heartbeat::{self, Impatient};
 use super::protocol::{Answer, GREETING, Listed, Reply, Request, VERSION};
 use super::side::Side;
 use crate::base::error::{Context, Error, Result};
+use crate::base::text::plain;
 use crate::base::{cancel, console};
 
 /// How long a program gets to show that it is a worker.
@@ -25,10 +30,14 @@ const QUIT_LIMIT: Duration = Duration::from_secs(120);
 const LOST_LIMIT: Duration = Duration::from_secs(4);
 
 pub(crate) struct RemoteSide {
-    name: &'static str,
+    /// Such as "the base's worker".
+    name: String,
     child: Child,
-    input: Option<ChildStdin>,
-    lines: Receiver<String>,
+    /// Dropping it ends the worker's input.
+    input: Option<Box<dyn FnMut(Request)>>,
+    lines: Receiver<io::Result<String>>,
+    /// The thread that passes on a pod's standard error.
+    relay: Option<JoinHandle<()>>,
     /// How long the reply to the last request may take.
     patience: Option<Duration>,
     /// Why the worker can no longer be used.
@@ -46,38 +55,74 @@ impl RemoteSide {
         root: Option<PathBuf>,
     ) -> Result<(Self, Vec<Listed>)> {
         command.env(WORKER_VARIABLE, VERSION.to_string());
+        let (mut side, mut input) = Self::spawn(format!("the {name}'s worker"), command, None)?;
+        side.input = Some(Box::new(move |request| drop(write(&mut input, &request))));
+        let hint = "no worker answered (a bench target's main must call twinbench::Bench::run)";
+        side.await_greeting(&format!("the {name}"), hint)?;
+        side.send(Request::Load { suite, root });
+        let cases = side.receive().and_then(Vec::try_from);
+        Ok((side, cases.map_err(|error| error.during(name))?))
+    }
+
+    /// Starts a `command` that carries a pod's streams. The pod is lost once it has been silent for
+    /// `silence`. Nothing that is sent to it waits for the network.
+    pub fn attach(name: String, command: &mut Command, silence: Duration) -> Result<Self> {
+        let (mut side, input) = Self::spawn(name, command.stderr(Stdio::piped()), Some(silence))?;
+        let (sender, requests) = mpsc::channel();
+        side.input = Some(Box::new(move |request| drop(sender.send(request))));
+        side.patience = Some(silence);
+        // Until it has been greeted, it has nothing to clean up.
+        side.kill_at = Some(Instant::now());
+        let errors = side.child.stderr.take().expect("the errors are piped");
+        let name = side.name.clone();
+        side.relay = Some(spawn(move || relay(&name, errors))?);
+        spawn(move || keep_talking(input, &requests))?;
+        Ok(side)
+    }
+
+    fn spawn(
+        name: String,
+        command: &mut Command,
+        silence: Option<Duration>,
+    ) -> Result<(Self, ChildStdin)> {
         // In a group of its own it survives whatever kills ours, and still removes its servers.
         command.process_group(0);
         let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
-        let mut child = child.context(format_args!("starting the {name}'s worker"))?;
-        let output = child.stdout.take().expect("the output is piped");
+        let mut child = child.context(format_args!("starting {name}"))?;
+        let input = child.stdin.take().expect("the input is piped");
+        let output = Impatient {
+            stream: child.stdout.take().expect("the output is piped"),
+            limit: silence,
+        };
         let (sender, lines) = mpsc::channel();
-        let mut side = Self {
+        let side = Self {
             name,
-            input: child.stdin.take(),
+            input: None,
             _leftover: cancel::Leftover::worker(&child),
             child,
             lines,
+            relay: None,
             patience: Some(GREETING_LIMIT),
             lost: None,
             kill_at: None,
         };
-        std::thread::Builder::new()
-            .spawn(move || listen(output, &sender))
-            .context("starting a thread")?;
-        let version = side.line();
+        spawn(move || listen(output, &sender))?;
+        Ok((side, input))
+    }
+
+    /// `hint` goes in front of the error if there is none.
+    pub(super) fn await_greeting(&mut self, who: &str, hint: &str) -> Result<()> {
+        let version = self.line();
         cancel::check()?;
-        let hint = "no worker answered (a bench target's main must call twinbench::Bench::run)";
         let version = version.map_err(|error| error.during(hint))?;
         if version != VERSION.to_string() {
             return Err(Error::failed(format_args!(
-                "the {name} speaks version {version} of the worker protocol, and this twinbench \
+                "{who} speaks version {version} of the worker protocol, and this twinbench \
                  knows up to {VERSION}: install a newer twinbench"
             )));
         }
-        side.send(Request::Load { suite, root });
-        let cases = side.receive().and_then(Vec::try_from);
-        Ok((side, cases.map_err(|error| error.during(name))?))
+        self.kill_at = None;
+        Ok(())
     }
 
     fn line(&mut self) -> Result<String> {
@@ -87,11 +132,18 @@ impl RemoteSide {
             match self.lines.recv_timeout(cancel::POLL) {
                 // A signal to the whole group may reach the worker first.
                 _ if cancel::requested() => return Err(Error::cancelled()),
-                Ok(line) => return Ok(line),
+                Ok(Ok(line)) => return Ok(line),
+                Ok(Err(_)) => return Err(self.lose("stopped answering")),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => {
                     cancel::sleep(cancel::POLL)?;
-                    let status = self.child.try_wait().ok().flatten();
+                    // The status of what a pod is attached through says nothing about the pod.
+                    let status = self
+                        .child
+                        .try_wait()
+                        .ok()
+                        .flatten()
+                        .filter(|_| self.relay.is_none());
                     let status = status.map_or(String::new(), |status| format!(" ({status})"));
                     return Err(self.lose(format_args!("ended{status}")));
                 }
@@ -103,7 +155,7 @@ impl RemoteSide {
     }
 
     fn lose(&mut self, what: impl std::fmt::Display) -> Error {
-        let error = Error::failed(format_args!("the {}'s worker {what}", self.name));
+        let error = Error::failed(format_args!("{} {what}", self.name));
         self.lost.insert(error).clone()
     }
 
@@ -130,8 +182,8 @@ impl Side for RemoteSide {
             Request::Run { nanos, .. } => Some(Duration::from_nanos(*nanos) + OVERRUN_LIMIT),
             _ => None,
         };
-        if let (Some(input), Ok(line)) = (&mut self.input, serde_json::to_string(&request)) {
-            let _ = input.write_all((line + "\n").as_bytes());
+        if let Some(input) = &mut self.input {
+            input(request);
         }
     }
 
@@ -160,21 +212,74 @@ impl Drop for RemoteSide {
         }
         let _ = self.child.kill();
         let _ = self.child.wait();
+        // Its last words may be that data is left. A child of its own may hold the pipe open.
+        let limit = Instant::now() + cancel::POLL * 4;
+        while self.relay.as_ref().is_some_and(|it| !it.is_finished()) && Instant::now() < limit {
+            std::thread::sleep(Duration::from_millis(1));
+        }
     }
 }
 
-/// Sends the worker's version, then its replies.
-fn listen(output: ChildStdout, sender: &Sender<String>) {
-    let lines = BufReader::new(output)
-        .split(b'\n')
-        .map_while(io::Result::ok);
-    let mut lines = lines.map(|line| String::from_utf8_lossy(&line).into_owned());
-    let version = lines.find_map(|line| {
-        let version = line.strip_prefix(GREETING).map(str::to_owned);
-        if version.is_none() && !line.is_empty() {
-            console::note(line);
+fn spawn(work: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
+    (std::thread::Builder::new().spawn(work)).context("starting a thread")
+}
+
+fn write(input: &mut ChildStdin, request: &Request) -> io::Result<()> {
+    let mut input = BufWriter::new(input);
+    serde_json::to_writer(&mut input, request)?;
+    input.write_all(b"\n").and_then(|()| input.flush())
+}
+
+/// Writes each request, and an empty line whenever there has been none for a while.
+fn keep_talking(mut input: ChildStdin, requests: &Receiver<Request>) {
+    loop {
+        let written = match requests.recv_timeout(heartbeat::INTERVAL) {
+            Ok(request) => write(&mut input, &request),
+            Err(RecvTimeoutError::Timeout) => input.write_all(b"\n"),
+            Err(RecvTimeoutError::Disconnected) => return,
+        };
+        if written.is_err() {
+            return;
         }
-        version
-    });
-    let _ = (version.into_iter().chain(lines)).try_for_each(|line| sender.send(line));
+    }
+}
+
+fn lines(stream: impl Read) -> impl Iterator<Item = io::Result<String>> {
+    let lines = BufReader::new(stream).split(b'\n');
+    lines.map(|line| Ok(String::from_utf8_lossy(&line?).into_owned()))
+}
+
+/// Passes on what a pod says, unless another has said it already.
+fn relay(name: &str, errors: ChildStderr) {
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    for line in lines(errors).map_while(io::Result::ok) {
+        if !line.is_empty() && SAID.lock().is_ok_and(|mut it| it.insert(line.clone())) {
+            console::note(format_args!("{name}: {}", plain(&line)));
+        }
+    }
+}
+
+/// Sends the worker's version, then its replies, and then an error if it falls silent.
+fn listen(output: impl Read, sender: &Sender<io::Result<String>>) {
+    let mut has_greeted = false;
+    for line in lines(output) {
+        let line = match line {
+            Ok(line) => line,
+            Err(error) => return drop(sender.send(Err(error))),
+        };
+        let passed_on = match (line.strip_prefix(GREETING), has_greeted) {
+            _ if line.is_empty() => continue,
+            (Some(_), true) => continue,
+            (Some(version), false) => version.to_owned(),
+            (None, true) => line,
+            (None, false) => {
+                console::note(line);
+                continue;
+            }
+        };
+        has_greeted = true;
+        if sender.send(Ok(passed_on)).is_err() {
+            return;
+        }
+    }
 }

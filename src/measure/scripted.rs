@@ -95,6 +95,20 @@ pub(super) fn listed(name: &str) -> Listed {
     }
 }
 
+pub(super) fn server() -> record::Server {
+    record::Server {
+        store: Store::ALL[0],
+        product: "Scripted".to_owned(),
+        version: String::new(),
+        provider: record::Provider::Process,
+        source: String::new(),
+        network: record::Network::Loopback,
+        durability: String::new(),
+        settings: Default::default(),
+        warnings: Vec::new(),
+    }
+}
+
 impl<S: Script> Side for ScriptedSide<S> {
     fn send(&mut self, request: Request) {
         self.request = Some(request);
@@ -112,17 +126,7 @@ impl<S: Script> Side for ScriptedSide<S> {
             matches!(request, Request::Prepare { .. }) && self.script.reading("").is_some();
         Ok(match request {
             Request::Prepare { cases, .. } => Answer::Prepared(Prepared {
-                server: record::Server {
-                    store: Store::ALL[0],
-                    product: "Scripted".to_owned(),
-                    version: String::new(),
-                    provider: record::Provider::Process,
-                    source: String::new(),
-                    network: record::Network::Loopback,
-                    durability: String::new(),
-                    settings: Default::default(),
-                    warnings: Vec::new(),
-                },
+                server: server(),
                 deferred: cases
                     .into_iter()
                     .filter(|id| id.starts_with("g/write"))

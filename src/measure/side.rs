@@ -101,7 +101,7 @@ impl Sides {
         answers.into_iter().map(|(_, answer)| answer).collect()
     }
 
-    fn receive<T: TryFrom<Answer, Error = Error>>(&mut self, side: usize) -> Result<T, Fault> {
+    pub fn receive<T: TryFrom<Answer, Error = Error>>(&mut self, side: usize) -> Result<T, Fault> {
         let answer = self.sides[side].receive();
         let value = answer.and_then(T::try_from);
         value.map_err(|error| Fault { side, error })

@@ -5,9 +5,12 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use super::heartbeat::{self, Impatient};
 use super::local::LocalSide;
+use super::pods::PodSide;
 use super::protocol::{GREETING, Reply, Request, TREE_VARIABLES, VERSION};
 use super::side::Side;
 use crate::base::cancel;
@@ -23,17 +26,42 @@ const EXTERNAL_GRACE: Duration = Duration::from_secs(110);
 
 /// Serves one side of a gate on standard input and output. `options` holds a bench target's closures.
 pub(crate) fn serve(options: Options) -> Result<Status> {
-    let (input, mut output) = take_streams().context("taking over standard input and output")?;
+    let [working, base] = TREE_VARIABLES.map(|name| std::env::var_os(name).map(PathBuf::from));
+    let trees = (working.zip(base)).map(|(working, base)| Trees { working, base });
+    answer(LocalSide::new(Options { trees, ..options }, []), None)
+}
+
+/// Serves as one of a run's pods, until nothing has been heard for `patience`.
+pub(crate) fn serve_pod(patience: Duration) -> Result<Status> {
+    answer(PodSide::default(), Some(patience))
+}
+
+fn answer(mut side: impl Side, patience: Option<Duration>) -> Result<Status> {
+    let (stream, output) = take_streams().context("taking over standard input and output")?;
     let (sender, requests) = mpsc::channel();
+    let input = Impatient {
+        stream,
+        limit: patience,
+    };
     std::thread::Builder::new()
         .spawn(move || listen(input, &sender))
         .context("starting a thread")?;
-    let [working, base] = TREE_VARIABLES.map(|name| std::env::var_os(name).map(PathBuf::from));
-    let trees = (working.zip(base)).map(|(working, base)| Trees { working, base });
-    let mut side = LocalSide::new(Options { trees, ..options }, []);
+    let output = Arc::new(Mutex::new(output));
+    let say =
+        move |line: &str| (output.lock()).is_ok_and(|mut it| it.write_all(line.as_bytes()).is_ok());
+    if patience.is_some() {
+        // The greeting is the heartbeat, since what a pod prints before anyone attaches is lost.
+        let say = say.clone();
+        let beat = move || {
+            while say(&format!("{GREETING}{VERSION}\n")) {
+                std::thread::sleep(heartbeat::INTERVAL);
+            }
+        };
+        (std::thread::Builder::new().spawn(beat)).context("starting a thread")?;
+    }
     let mut line = format!("\n{GREETING}{VERSION}\n");
     // A failed write means that the gate has gone, and so nobody is left to tell.
-    while output.write_all(line.as_bytes()).is_ok() {
+    while say(&line) {
         let request = loop {
             match requests.recv_timeout(cancel::POLL) {
                 _ if cancel::requested() => return Ok(Status::CouldNotMeasure),
@@ -47,6 +75,10 @@ pub(crate) fn serve(options: Options) -> Result<Status> {
             side.send(request);
             side.receive()
         }));
+        // A pod that was told to end must not pass for one that is still there.
+        if patience.is_some() && cancel::requested() {
+            break;
+        }
         line = serde_json::to_string(&reply).context("encoding a reply")? + "\n";
     }
     Ok(Status::CouldNotMeasure)
@@ -63,8 +95,9 @@ fn take_streams() -> io::Result<(File, File)> {
 }
 
 /// Reads on a thread of its own, so that the gate's death is noticed in the middle of a request.
-fn listen(input: File, requests: &Sender<Result<Request>>) {
-    for line in BufReader::new(input).lines().map_while(io::Result::ok) {
+fn listen(input: Impatient<File>, requests: &Sender<Result<Request>>) {
+    let lines = BufReader::new(input).lines().map_while(io::Result::ok);
+    for line in lines.filter(|line| !line.is_empty()) {
         let request = serde_json::from_str(&line)
             .map_err(|cause| Error::failed(format_args!("not a request: {cause}")));
         let is_last = matches!(request, Ok(Request::Quit));

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use super::record::Axis;
 use super::{
-    Body, Cache, Distribution, Fill, Op, Renames, ServerSpec, SetupScript, Sizes, Store, Thresholds,
+    Body, Cache, Distribution, Fill, Op, Part, Renames, ServerSpec, SetupScript, Sizes, Store,
+    Thresholds,
 };
 
 #[derive(Clone, Debug)]
@@ -25,6 +26,8 @@ pub(crate) struct Case {
     /// Threads that the `wire` driver spreads its clients over.
     pub threads: u32,
     pub rate: Option<u64>,
+    /// In a pod, the part of the load that `clients` and `rate` are.
+    pub part: Part,
     /// Keys, or rows in each table, after shrinking to the memory budget. `None` if unused.
     pub keys: Option<u64>,
     /// The number of sysbench tables; 0 if the operation uses none.
@@ -71,6 +74,7 @@ impl Case {
             clients: 1,
             threads: 1,
             rate: None,
+            part: Part::WHOLE,
             keys: None,
             tables: 0,
             distribution: Distribution::Uniform,

@@ -47,6 +47,13 @@ impl Display for Address {
     }
 }
 
+impl Address {
+    pub fn is_loopback(&self) -> bool {
+        let is_own = |host: &str| (host.parse()).is_ok_and(|ip: std::net::IpAddr| ip.is_loopback());
+        matches!(self, Self::Tcp { host, .. } if host == "localhost" || is_own(host))
+    }
+}
+
 impl Endpoint {
     /// Rewrites the paths of the socket and the certificates, to make relative ones absolute.
     pub fn resolve_paths(&mut self, resolve: impl Fn(&Path) -> PathBuf) {

@@ -3,7 +3,7 @@
 use super::cost::Cost;
 use super::findings::{self, Part};
 use super::table::TextTable;
-use super::{nodes, words};
+use super::{nodes, pods, words};
 use crate::model::record::{Case, Member, Metric, Percentiles, Statement, Verdict};
 
 /// The most members of a mix whose details are all printed.
@@ -12,7 +12,7 @@ const SMALL_MIX: usize = 4;
 pub(super) struct Details {
     /// In a gate, for the case and then for each member.
     pub metrics: Vec<Metrics>,
-    /// The figures of a mix's members, and of a cluster's nodes.
+    /// The figures of a mix's members, of a cluster's nodes and of a run's pods.
     pub members: Vec<TextTable>,
     pub statements: Vec<Listing>,
 }
@@ -59,7 +59,11 @@ impl Details {
         };
         Self {
             metrics: judged.map(|part| Metrics::of(case, &part)).collect(),
-            members: (members(case).into_iter().chain(nodes::table(case))).collect(),
+            members: (members(case)
+                .into_iter()
+                .chain(nodes::table(case))
+                .chain(pods::table(case)))
+            .collect(),
             statements: case.statements.iter().filter_map(listing).collect(),
         }
     }

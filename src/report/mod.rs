@@ -12,6 +12,7 @@ mod findings;
 mod html;
 mod markdown;
 mod nodes;
+mod pods;
 mod questions;
 mod summary;
 mod sweep;

@@ -205,6 +205,13 @@ fn setup_files(gate: &Gate) -> Option<String> {
     }
 }
 
+fn pods(record: &Record) -> Option<String> {
+    let case = record.cases.iter().find(|it| !it.pods.is_empty())?;
+    let nodes = distinct(case.pods.iter().map(|it| &it.node));
+    let (pods, nodes) = (plural(case.pods.len(), "pod"), plural(nodes.len(), "node"));
+    Some(format!("{pods} on {nodes}; the machine is that of pod 0"))
+}
+
 /// What ran on what.
 pub(super) fn facts(record: &Record) -> Vec<(&'static str, String)> {
     let base = record.gate.as_ref().and_then(|gate| gate.base_git.as_ref());
@@ -215,6 +222,7 @@ pub(super) fn facts(record: &Record) -> Vec<(&'static str, String)> {
         ("Notice", gate.and_then(|gate| gate.borrowed_suite.clone())),
         ("Set-up", gate.and_then(setup_files)),
         ("Servers", servers(record)),
+        ("Load", pods(record)),
         ("Machine", Some(words::machine(&record.environment))),
         ("Commit", record.git.as_ref().map(words::commit)),
         ("Base", base.map(words::commit)),

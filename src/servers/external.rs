@@ -20,6 +20,25 @@ pub(crate) fn is_external_in_use() -> bool {
     Arc::strong_count(&IN_USE) > 1
 }
 
+pub(crate) fn new_prefix() -> String {
+    format!("{PREFIX_START}{}_", random_hex(PREFIX_DIGITS))
+}
+
+/// The server at `endpoint`, under a prefix that several processes share.
+pub(crate) fn open_shared(
+    backend: &'static dyn Backend,
+    spec: &ServerSpec,
+    endpoint: &Endpoint,
+    prefix: String,
+) -> Result<Server> {
+    check_prefix(&prefix)?;
+    let external = ExternalServer {
+        prefix,
+        ..ExternalServer::new(endpoint)
+    };
+    external.open(backend, spec).inspect(Server::announce)
+}
+
 /// Refuses a prefix that no run makes, since it could match the user's own data.
 pub(crate) fn check_prefix(prefix: &str) -> Result<()> {
     let digits = (prefix.strip_prefix(PREFIX_START)).and_then(|rest| rest.strip_suffix('_'));
@@ -37,7 +56,7 @@ impl ExternalServer {
     pub fn new(endpoint: &Endpoint) -> Self {
         Self {
             endpoint: endpoint.clone(),
-            prefix: format!("{PREFIX_START}{}_", random_hex(PREFIX_DIGITS)),
+            prefix: new_prefix(),
             allow_replica: false,
             in_use: None,
         }
@@ -85,13 +104,10 @@ impl ExternalServer {
 }
 
 fn network(endpoint: &Endpoint) -> Network {
-    let is_loopback = |host: &str| {
-        host == "localhost" || (host.parse()).is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
-    };
     match &endpoint.address {
         Address::Unix(_) => Network::UnixSocket,
         Address::Tcp { .. } if endpoint.tls.is_some() => Network::Tls,
-        Address::Tcp { host, .. } if is_loopback(host) => Network::Loopback,
+        address if address.is_loopback() => Network::Loopback,
         Address::Tcp { .. } => Network::Tcp,
     }
 }

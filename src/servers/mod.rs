@@ -39,7 +39,7 @@ pub(crate) use container::Engine;
 pub(crate) use container::reap_if_asked;
 pub(crate) use copy::copy_data;
 pub(crate) use dial::{Dialer, Roots};
-pub(crate) use external::{check_prefix, is_external_in_use};
+pub(crate) use external::{check_prefix, is_external_in_use, new_prefix, open_shared};
 pub(crate) use folder::Folder;
 pub(crate) use in_force::in_bytes;
 pub(crate) use pool::Pool;

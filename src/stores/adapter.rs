@@ -12,6 +12,8 @@ use crate::model::{
 };
 use crate::servers::{Backend, Server};
 
+pub(crate) type Pinger = Box<dyn FnMut() -> Result<()>>;
+
 pub(crate) trait Adapter: Backend {
     fn builtins(&self) -> Vec<Builtin>;
 
@@ -47,6 +49,9 @@ pub(crate) trait Adapter: Backend {
     /// Removes everything whose name begins with `prefix`, and says how many things that was.
     fn remove_leftovers(&self, endpoint: &Endpoint, prefix: &str) -> Result<u64>;
 
+    /// Connects, and gives a call that makes one round trip on that connection.
+    fn pinger(&self, endpoint: &Endpoint) -> Result<Pinger>;
+
     /// From the most telling to the least.
     fn counters(&self) -> &'static [Counter];
 
@@ -57,7 +62,8 @@ pub(crate) trait Adapter: Backend {
 
     /// Loads the case's data and connects its clients, through `closure` if it has one. `seed`
     /// decides their keys and bytes; a new workload on data that an earlier one wrote needs a new
-    /// seed, or it would write the same again. Only one workload is open on a server at a time.
+    /// seed, or it would write the same again. Only one workload is open on a server at a time,
+    /// but for the parts of one case: the first loads the data, and each removes it when it closes.
     fn open(
         &self,
         case: &Case,

@@ -11,7 +11,7 @@ pub(crate) mod template;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use adapter::{Adapter, Profile, Seeder};
+pub(crate) use adapter::{Adapter, Pinger, Profile, Seeder};
 pub(crate) use closure::{Clients, Closure, Connect};
 pub(crate) use counter::{Counter, CounterReader};
 pub(crate) use seeding::Seeding;

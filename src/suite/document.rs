@@ -1,5 +1,7 @@
 //! A suite's text and the files that it names, as editors on any system save them.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;
@@ -8,6 +10,7 @@ use std::path::{Path, PathBuf};
 use toml::de::DeTable;
 
 use super::limits;
+use super::trees::Trees;
 use crate::base::error::{Error, Result};
 use crate::base::units::Bytes;
 
@@ -16,6 +19,10 @@ pub(super) struct Document {
     /// `None` for a built-in suite.
     pub path: Option<PathBuf>,
     pub text: String,
+    /// For a suite that came from another machine: where the copies of that one's files are.
+    pub copies: Option<Trees>,
+    /// The files that it names and that have been read.
+    pub files: RefCell<BTreeSet<PathBuf>>,
 }
 
 impl Document {
@@ -24,6 +31,8 @@ impl Document {
             name: name.to_owned(),
             path: None,
             text: text.to_owned(),
+            copies: None,
+            files: RefCell::default(),
         }
     }
 
@@ -31,9 +40,8 @@ impl Document {
         let text = read_text(Path::new(name), limits::SUITE_BYTES)
             .map_err(|why| Error::usage(format_args!("{name}: {why}")))?;
         Ok(Self {
-            name: name.to_owned(),
             path: Some(name.into()),
-            text,
+            ..Self::embedded(name, &text)
         })
     }
 
@@ -75,7 +83,11 @@ impl Document {
     pub fn resolve(&self, written: impl AsRef<Path>) -> PathBuf {
         let folder = self.path.as_deref().and_then(Path::parent);
         let path = folder.unwrap_or(Path::new("")).join(written);
-        std::path::absolute(&path).unwrap_or(path)
+        let path = std::path::absolute(&path).unwrap_or(path);
+        match &self.copies {
+            Some(copies) => copies.in_base(&path),
+            None => path,
+        }
     }
 }
 

@@ -12,8 +12,8 @@ use crate::base::error::Result;
 use crate::base::text::{digest, same};
 use crate::model::record::Axis;
 use crate::model::{
-    Body, Case, Dataset, Distribution, DriverKind, Fill, Renames, ServerSpec, SetupScript, Sizes,
-    Store,
+    Body, Case, Dataset, Distribution, DriverKind, Fill, Part, Renames, ServerSpec, SetupScript,
+    Sizes, Store,
 };
 use crate::stores::{self, Adapter};
 
@@ -263,6 +263,7 @@ impl Group<'_, '_> {
             clients: clients as u32,
             threads: count("threads", limits::THREADS)?.unwrap_or(1).min(clients) as u32,
             rate,
+            part: Part::WHOLE,
             keys,
             tables: tables as u32,
             distribution: distribution.unwrap_or(found.needs.distribution),

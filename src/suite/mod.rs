@@ -11,6 +11,7 @@ mod judging;
 mod latency;
 mod limits;
 mod node;
+mod parcel;
 mod reader;
 mod renames;
 mod script;
@@ -26,6 +27,7 @@ mod value_file;
 mod values;
 
 pub(crate) use limits::check_memory;
+pub(crate) use parcel::Parcel;
 pub(crate) use selection::{Comparison, Suite, Timing};
 pub(crate) use settings::Swept;
 pub(crate) use setup::{from_paths as setup_script, migration_folders};

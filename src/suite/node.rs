@@ -33,6 +33,10 @@ pub(super) struct TomlTable<'a> {
 }
 
 impl<'a> TomlTable<'a> {
+    pub fn document(&self) -> &'a Document {
+        self.document
+    }
+
     pub fn new(document: &'a Document, table: &'a DeTable<'a>, at: usize) -> Self {
         let entries = table.iter().map(|(key, value)| Node {
             key: key.get_ref(),
@@ -196,6 +200,7 @@ impl<'a> Node<'a> {
             let (key, path) = (self.key, path.display());
             self.error(format_args!("the `{key}` file {path} {why}"))
         })?;
+        self.document.files.borrow_mut().insert(path);
         Ok(NamedFile { name, text })
     }
 

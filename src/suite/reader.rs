@@ -4,6 +4,7 @@ use super::context::Reader;
 use super::document::Document;
 use super::group::{self, WORK_KEYS};
 use super::node::{Node, TomlTable};
+use super::selection::SuiteSource;
 use super::{
     Options, Question, Suite, Timing, cache, catalog, compare, limits, renames, setup, sizing,
 };
@@ -57,10 +58,16 @@ pub(super) fn read(document: &Document, options: &Options) -> Result<Suite> {
         comparisons,
         questions: std::mem::take(&mut reader.questions),
         closures: options.closures.clone(),
+        source: SuiteSource::default(),
     };
     renames::read(&root, &mut suite)?;
     sizing::read(&reader, &root, &mut suite)?;
     reader.leave_out_what_needs_settings(&mut suite);
+    suite.source = SuiteSource {
+        text: document.text.clone(),
+        path: document.path.clone(),
+        files: document.files.take(),
+    };
     if suite.ids().next().is_none() {
         return Err(Error::usage(format_args!(
             "{}: there is nothing to measure; add a [[group]] with `name`, `store` and `ops`",

@@ -1,5 +1,7 @@
 //! A suite after validation, and the choice of its cases by a filter.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use regex::Regex;
@@ -20,6 +22,17 @@ pub(crate) struct Suite {
     pub questions: Vec<Question>,
     /// The closures that its cases may name.
     pub closures: Vec<Closure>,
+    pub(super) source: SuiteSource,
+}
+
+/// What a suite was read from.
+#[derive(Clone, Debug, Default)]
+pub(super) struct SuiteSource {
+    pub text: String,
+    /// `None` for a built-in suite.
+    pub path: Option<PathBuf>,
+    /// The files that it names, for any of its groups.
+    pub files: BTreeSet<PathBuf>,
 }
 
 impl Suite {

@@ -17,6 +17,7 @@ mod layers;
 mod migrations;
 mod mysql_store;
 mod own_servers;
+mod pods;
 mod redis_store;
 mod renames;
 mod report;

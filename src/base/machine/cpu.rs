@@ -11,6 +11,23 @@ pub(crate) fn of_this_thread() -> Duration {
         .unwrap_or_default()
 }
 
+pub(crate) fn of_this_process() -> Duration {
+    clock_gettime(ClockId::ProcessCPUTime)
+        .try_into()
+        .unwrap_or_default()
+}
+
+/// How often this container has been paused for using up its CPU quota, by either kind of cgroup.
+pub(crate) fn times_throttled() -> u64 {
+    let read = |path| {
+        let stat = fs::read_to_string(path).ok()?;
+        let mut lines = stat.lines();
+        lines.find_map(|line| line.strip_prefix("nr_throttled ")?.parse().ok())
+    };
+    let paths = ["/sys/fs/cgroup/cpu.stat", "/sys/fs/cgroup/cpu/cpu.stat"];
+    paths.into_iter().find_map(read).unwrap_or(0)
+}
+
 /// Reads the CPU time of a process on this machine, with that of its finished children.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CpuClock {

@@ -24,10 +24,12 @@ use crate::servers::{Pool, SeedCache};
 use crate::suite::Suite;
 use crate::{report, stores};
 use flags::Mode;
-use progress::{Plan, Progress};
+use progress::Plan;
 use redirect::{Redirect, Stream};
 
 pub(crate) use flags::Flags;
+pub(super) use progress::Progress;
+
 const NO_VERDICT: &str = "Criterion's \"change\" compares runs made at different times and is no \
                           verdict; use `twinbench gate`.";
 
@@ -107,12 +109,17 @@ pub(crate) fn run(
     let (record, stopped_by) = run.into_record();
     drop(reserve);
     let index = (index.exists() && stopped_by.is_none()).then_some(&index);
-    let concluded = out.map_or(Ok(()), |out| conclude(&record, &out, json, index));
+    let concluded = out.map_or(Ok(()), |out| conclude(&record, &out, json, Some(index)));
     if let Some(cause) = stopped_by {
         concluded.unwrap_or_else(console::warn);
         return Err(cause);
     }
     concluded?;
+    exit_status(&record)
+}
+
+/// How a run ends that has left this record.
+pub(super) fn exit_status(record: &Record) -> Result<Status> {
     let cases: Vec<_> = record.all_cases().collect();
     let failed = cases
         .iter()
@@ -128,7 +135,7 @@ pub(crate) fn run(
     Ok(Status::Done)
 }
 
-fn plan(suite: &Suite, flags: &Flags) -> Plan {
+pub(super) fn plan(suite: &Suite, flags: &Flags) -> Plan {
     let (mut plan, timing) = (Plan::default(), &suite.timing);
     for case in &suite.cases {
         let time = flags.time.or(case.time).unwrap_or(timing.time);
@@ -258,11 +265,12 @@ impl Run<'_> {
 }
 
 /// The figures are printed even if they cannot be saved, and saved even if they cannot be printed.
-fn conclude(
+/// A run through Criterion gives `criterion`, with its index if there is one.
+pub(super) fn conclude(
     record: &Record,
     out: &OutDir,
     json: bool,
-    criterion_index: Option<&PathBuf>,
+    criterion: Option<Option<&PathBuf>>,
 ) -> Result<()> {
     let say = |text: &str| {
         if json {
@@ -272,10 +280,8 @@ fn conclude(
         console::out(format_args!("{text}\n"))
     };
     let saved = out.save(record);
-    let table = say(&format!(
-        "\n{}\n{NO_VERDICT}",
-        report::terminal(record).trim_end()
-    ));
+    let note = criterion.map_or(String::new(), |_| format!("\n{NO_VERDICT}"));
+    let table = say(&format!("\n{}{note}", report::terminal(record).trim_end()));
     if json {
         console::out(record.to_json())?;
     }
@@ -284,7 +290,7 @@ fn conclude(
     if let Ok(page) = &page {
         paths += &format!("\nReport:    {}", page.display());
     }
-    if let Some(index) = criterion_index {
+    if let Some(index) = criterion.flatten() {
         paths += &format!("\nCriterion: {}", index.display());
     }
     table.and_then(|()| say(&paths)).and(page.map(drop))

@@ -119,7 +119,7 @@ impl Progress {
     }
 
     /// The step's data is loaded, so only its time on the clock is left of it.
-    pub fn begin_measuring(&self) -> Live {
+    pub(super) fn begin_measuring(&self) -> Live {
         let (mut steps, at) = (self.steps.clone(), self.done.saturating_sub(1));
         let measuring = steps.get(at).map_or(Duration::ZERO, |it| it.measuring);
         if status::is_live() {

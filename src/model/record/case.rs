@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CacheUse, Cores, Estimate, Member, Metric, Node, PercentileIntervals, Percentiles, Point,
+    CacheUse, Cores, Estimate, Member, Metric, Node, PercentileIntervals, Percentiles, Pod, Point,
     Redirects, Search, Statement, Verdict,
 };
 use crate::model::{Renames, Store};
@@ -102,7 +102,11 @@ pub(crate) struct Case {
     pub other_load: Option<f64>,
     /// The number of threads that the clients ran on.
     pub client_threads: u32,
-    /// The seed of the clients' keys and bytes: one for a run, and one a block in a gate.
+    /// By their index in the Job, if the load came from Kubernetes pods.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pods: Vec<Pod>,
+    /// The seed of the clients' keys and bytes: one for a run or for each of its pods, and one a
+    /// block in a gate.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub seeds: Vec<u64>,
     /// The cores that were used with each seed.

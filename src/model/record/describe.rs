@@ -45,6 +45,7 @@ impl Case {
             client_cpu_ns_per_op: None,
             server_cpu_ns_per_op: None,
             client_threads: 0,
+            pods: Vec::new(),
             seeds: Vec::new(),
             cores: Vec::new(),
             samples: Vec::new(),

@@ -14,6 +14,7 @@ mod environment;
 mod figures;
 mod gate;
 mod metric;
+mod pod;
 mod scrub;
 mod sweep;
 
@@ -30,6 +31,7 @@ pub(crate) use environment::*;
 pub(crate) use figures::{Cores, Estimate, PercentileIntervals, Percentiles, Point};
 pub(crate) use gate::{Difference, Gate, Shard};
 pub(crate) use metric::{Member, Metric, Statement, Verdict};
+pub(crate) use pod::Pod;
 pub(crate) use sweep::{RankedBy, Standing, Sweep, SweptValue};
 
 pub(crate) const FORMAT: u32 = 1;
@@ -41,7 +43,7 @@ pub(crate) struct Record {
     /// The version of this format.
     pub format: u32,
     pub kind: Kind,
-    /// False if a signal or a full disk ended the run before every selected case had been tried.
+    /// False if a signal, a full disk or a lost pod ended the run before every selected case had been tried.
     pub complete: bool,
     /// Unique, sorts by time, and is the file's name without `.json`.
     pub id: String,

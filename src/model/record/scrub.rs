@@ -18,6 +18,13 @@ impl Record {
     }
 }
 
+impl Server {
+    pub fn scrubbed(mut self) -> Self {
+        server(&mut self);
+        self
+    }
+}
+
 fn case(it: &mut Case) {
     scrub(it.error.iter_mut().chain(&mut it.work_left_out));
     scrub(it.warnings.iter_mut().chain(&mut it.why));

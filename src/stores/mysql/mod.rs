@@ -51,7 +51,7 @@ pub(crate) use wire::{Wire, WireSettings};
 use std::sync::Arc;
 
 use super::template::step_template;
-use super::{Adapter, Connect, Counter, CounterReader, Profile};
+use super::{Adapter, Connect, Counter, CounterReader, Pinger, Profile};
 use crate::base::cancel;
 use crate::base::error::{Error, Result};
 use crate::load::{Blocking, Draws, Driver, EventLoop, Resolver, Shape, Workload};
@@ -130,6 +130,11 @@ impl Adapter for Mysql {
         leftovers::remove(endpoint, prefix)
     }
 
+    fn pinger(&self, endpoint: &Endpoint) -> Result<Pinger> {
+        let mut connection = endpoint.mysql()?;
+        Ok(Box::new(move || connection.ping().map_err(mysql_error)))
+    }
+
     fn counters(&self) -> &'static [Counter] {
         counters::COUNTERS
     }
@@ -150,7 +155,11 @@ impl Adapter for Mysql {
         closure: Option<&Connect>,
     ) -> Result<Workload> {
         let mut fixture = TableFixture::of(case, server);
-        let drivers = fixture.load(server).and_then(|()| match closure {
+        let loaded = match case.part.loads_data() {
+            true => fixture.load(server),
+            false => Ok(()),
+        };
+        let drivers = loaded.and_then(|()| match closure {
             Some(connect) => connect(case, server, seed),
             None => connect(case, server, &fixture, seed),
         });
@@ -161,7 +170,8 @@ impl Adapter for Mysql {
 /// The operation of each member of the case's mix.
 fn operations(case: &Case, server: &Server, data: &TableFixture) -> Result<Vec<Operation>> {
     let mut resolver =
-        Resolver::new(|words: &[_], fields: &[_]| values::fetch(server, words, fields));
+        Resolver::new(|words: &[_], fields: &[_]| values::fetch(server, words, fields))
+            .of_part(case.part);
     let operation = |member: &Member| match &member.action {
         Action::Script(script) => {
             let during = |error: Error| error.during(format_args!("the op {:?}", member.name));

@@ -64,7 +64,9 @@ impl KeyFixture {
             payload: case.payload_range.unwrap_or(payload.into()),
             cycle: cycle.map(|needs| (*needs, capacity)),
         };
-        if let Err(error) = data.load_all(case, needs, server) {
+        if case.part.loads_data()
+            && let Err(error) = data.load_all(case, needs, server)
+        {
             let _ = data.finish();
             return Err(error.during("loading the keys"));
         }

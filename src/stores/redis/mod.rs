@@ -36,7 +36,7 @@ pub(crate) use server::Redis;
 
 use std::sync::Arc;
 
-use super::{Adapter, Connect, Counter, CounterReader, Profile};
+use super::{Adapter, Connect, Counter, CounterReader, Pinger, Profile};
 use crate::base::error::Result;
 use crate::load::{Blocking, Driver, Fixture, Resolver, Shape, Workload};
 use crate::model::{
@@ -102,6 +102,15 @@ impl Adapter for Redis {
             ..endpoint.clone()
         };
         leftovers::remove_everywhere(&endpoint, prefix)
+    }
+
+    fn pinger(&self, endpoint: &Endpoint) -> Result<Pinger> {
+        let mut connection = endpoint.redis()?;
+        Ok(Box::new(move || {
+            redis::cmd("PING")
+                .exec(&mut connection)
+                .map_err(redis_error)
+        }))
     }
 
     fn counters(&self) -> &'static [Counter] {
@@ -176,7 +185,8 @@ pub(crate) fn connect(
 
 fn drivers(case: &Case, server: &Server, seed: u64) -> Result<Vec<Box<dyn Driver>>> {
     let (prefix, payload) = (server.prefix(), case.sizes());
-    let mut resolver = Resolver::new(|words: &[_], _: &[_]| values::fetch(server, words));
+    let mut resolver =
+        Resolver::new(|words: &[_], _: &[_]| values::fetch(server, words)).of_part(case.part);
     let (mut mix, is_cluster) = (Vec::new(), server.endpoint().is_cluster());
     for member in case.op.members() {
         let planned = match &member.action {

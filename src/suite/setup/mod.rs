@@ -78,6 +78,22 @@ pub(super) fn read(
         refuse_payload_ranges(group)?;
     }
     let surveyed = found.map(|script| survey(script, server));
+    if let Some(Ok(script)) = &surveyed {
+        let named = script
+            .survey
+            .included
+            .iter()
+            .chain(&script.survey.data_files);
+        let paths = script
+            .files
+            .iter()
+            .chain(named)
+            .filter_map(|it| match &it.content {
+                Content::File(path) => Some(path.clone()),
+                Content::Text(_) => None,
+            });
+        group.document().files.borrow_mut().extend(paths);
+    }
     surveyed.transpose().map_err(|why| {
         let node = group.get("setup");
         node.map_or(group.error(&why), |it| it.error(&why))

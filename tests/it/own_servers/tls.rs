@@ -31,15 +31,9 @@ fn redis_over_tls_is_verified_and_carries_large_pipelines() {
     if !have("openssl") {
         return;
     }
-    let (files, port) = (Certificates::new(), super::free_port());
+    let files = Certificates::new();
+    let (_server, port) = TestServer::redis_over_tls(&files);
     let [cert, key, ca] = ["leaf.pem", "leaf.key", "ca.pem"].map(|name| files.path(name));
-    let flags = [
-        ["--tls-port", &port],
-        ["--tls-cert-file", &cert],
-        ["--tls-key-file", &key],
-        ["--tls-ca-cert-file", &ca],
-    ];
-    let _server = TestServer::redis(flags.as_flattened());
     let work = "op = 'get'\nkeys = 200\nclients = 2";
     let url = format!("rediss://127.0.0.1:{port}");
     let record = files.assert_verified(&format!("{url}?cert={cert}&key={key}"), work);

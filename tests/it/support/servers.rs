@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
-use super::{MYSQL, REDIS, conda_bin, succeed, wait_until};
+use super::{Certificates, MYSQL, REDIS, conda_bin, succeed, wait_until};
 
 /// Listens on 127.0.0.1 and on a Unix socket, with no password. Dropping it kills it.
 pub struct TestServer {
@@ -19,6 +19,19 @@ pub struct TestServer {
 impl TestServer {
     pub fn redis(args: &[&str]) -> Self {
         Self::redis_from(&conda_bin(REDIS).join("redis-server"), args)
+    }
+
+    /// Gives its second port too, which wants TLS and a client's certificate.
+    pub fn redis_over_tls(files: &Certificates) -> (Self, u16) {
+        let port = free_port();
+        let [cert, key, ca] = ["leaf.pem", "leaf.key", "ca.pem"].map(|name| files.path(name));
+        let flags = [
+            ["--tls-port", &port.to_string()],
+            ["--tls-cert-file", &cert],
+            ["--tls-key-file", &key],
+            ["--tls-ca-cert-file", &ca],
+        ];
+        (Self::redis(flags.as_flattened()), port)
     }
 
     pub fn redis_from(program: &Path, args: &[&str]) -> Self {

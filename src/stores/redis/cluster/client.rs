@@ -48,7 +48,7 @@ pub(in crate::stores::redis) fn connect(
     let client = |number: u32| {
         let mut client = ClusterClient {
             batch: Batch::new(Arc::clone(plan), session.seed, number),
-            home: number as usize % shared.slots.len(),
+            home: case.part.among_all(number) as usize % shared.slots.len(),
             shared: Arc::clone(&shared),
             links: Vec::new(),
             flight: Flight::default(),

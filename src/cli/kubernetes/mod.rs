@@ -1,0 +1,91 @@
+//! `twinbench run --kubernetes`: a run whose load comes from the pods of an Indexed Job.
+
+mod job;
+mod kubectl;
+mod manifest;
+mod options;
+mod status;
+
+pub(super) use options::Options;
+
+use std::path::Path;
+
+use super::harness::{self, Flags, Progress};
+use crate::base::error::{Error, Result, Status};
+use crate::base::rerun::Rerun;
+use crate::base::{cancel, console};
+use crate::history::OutDir;
+use crate::measure::pods::{self, Pods};
+use crate::model::record::{CaseStatus, Kind, Record};
+use crate::suite::{self, Parcel, Suite};
+use job::Job;
+use kubectl::Kubectl;
+
+pub(super) struct Run<'a> {
+    pub count: u32,
+    pub options: &'a Options,
+    pub out: &'a Path,
+    pub json: bool,
+}
+
+impl Run<'_> {
+    /// `read_with` are the options that `suite` was read with.
+    pub fn run(&self, mut suite: Suite, read_with: &suite::Options) -> Result<Status> {
+        let name = format!("twinbench-{:012x}", rand::random::<u64>() >> 16);
+        let manifest = manifest::job(&name, self.count, self.options)?;
+        if self.options.print_manifest {
+            return console::out(format_args!("{manifest:#}\n")).map(|()| Status::Done);
+        }
+        pods::keep_divisible(&mut suite, self.count, self.options.host_network)?;
+        let parcel = Parcel::pack(&suite, read_with)?;
+        let kubectl = Kubectl::new(self.options.namespace())?;
+        let out = OutDir::create(self.out)?;
+        let mut record = Record::begin(Kind::Run, &suite.name);
+
+        let job = Job::create(kubectl, &name, self.count, &manifest)?;
+        let mut pods = job.attach(self.options.pod_timeout)?;
+        let sent = pods.send_suite(&parcel, &suite.cases);
+        record.environment = sent.map_err(|error| job.explain(&pods, error))?;
+        self.measure(&suite, &job, &mut pods, &mut record);
+        // The pods first, since after a signal they still have data to remove.
+        drop((pods, job));
+
+        record.end();
+        record.complete &= record.cases.len() == suite.cases.len();
+        harness::conclude(&record, &out, self.json, None)?;
+        harness::exit_status(&record)
+    }
+
+    /// Stops early after a signal, or if a pod is lost.
+    fn measure(&self, suite: &Suite, job: &Job, pods: &mut Pods, record: &mut Record) {
+        // Without it, each step gets a line of its own.
+        let _line = crate::base::status::show();
+        let mut progress = Progress::new(harness::plan(suite, &Flags::default()));
+        for case in &suite.cases {
+            progress.step(&case.id);
+            let mut result = pods.measure(case, &suite.timing, &mut record.servers);
+            if result.status == CaseStatus::Failed && cancel::requested() {
+                return;
+            }
+            if let Some(error) = result.error.take() {
+                let error = job.explain(pods, Error::failed(error));
+                console::note(format_args!("error: {}: {error}", case.id));
+                result.fail(&error);
+            }
+            progress.finish(&result);
+            result.rerun = self.rerun(&suite.name, &case.id);
+            let is_last = cancel::requested() || (result.error.is_some() && pods.lost().is_some());
+            record.cases.push(result);
+            if is_last {
+                return;
+            }
+        }
+    }
+
+    fn rerun(&self, suite: &String, id: &str) -> String {
+        let command = Rerun::default().raw("twinbench run").only(id);
+        let command = command.option("--suite", Some(suite));
+        let words = self.options.words(self.count).into_iter();
+        words.fold(command, |it, word| it.arg(&word)).to_string()
+    }
+}

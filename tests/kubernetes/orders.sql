@@ -1,0 +1,1 @@
+CREATE TABLE ${prefix}orders (id BIGINT PRIMARY KEY, sku VARCHAR(20) NOT NULL);
