@@ -3,9 +3,13 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::error::{Context, Result};
 use super::{secret, status};
+
+static SHOWS_PROGRESS: AtomicBool = AtomicBool::new(true);
+static SHOWS_WARNINGS: AtomicBool = AtomicBool::new(true);
 
 /// Writes `text` as it is, so free text in it must come from an error or a record, which are
 /// scrubbed. A closed pipe is no error: the reader has all that it wanted.
@@ -17,7 +21,7 @@ pub(crate) fn out(text: impl Display) -> Result<()> {
     }
 }
 
-/// Writes one line of progress, without any password.
+/// Writes one line to standard error, without any password.
 pub(crate) fn note(line: impl Display) {
     let line = secret::scrub(&line.to_string());
     status::write(&format!("{line}\n"));
@@ -31,8 +35,29 @@ pub(crate) fn progress(text: String) {
     }
 }
 
+/// A note that a run can do without, such as which server it uses.
+pub(crate) fn progress(line: impl Display) {
+    if shows_progress() {
+        note(line);
+    }
+}
+
 pub(crate) fn warn(line: impl Display) {
-    note(format_args!("warning: {line}"));
+    if SHOWS_WARNINGS.load(Relaxed) {
+        note(format_args!("warning: {line}"));
+    }
+}
+
+pub(crate) fn shows_progress() -> bool {
+    SHOWS_PROGRESS.load(Relaxed)
+}
+
+pub(crate) fn hide_progress() {
+    SHOWS_PROGRESS.store(false, Relaxed);
+}
+
+pub(crate) fn hide_warnings() {
+    SHOWS_WARNINGS.store(false, Relaxed);
 }
 
 /// Whether `stream` is a terminal whose user has not set `NO_COLOR`.

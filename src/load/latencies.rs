@@ -53,6 +53,22 @@ impl Latencies {
         self.sum += other.sum;
     }
 
+    /// What has been added since it was `earlier`. Its extremes are good to three digits.
+    pub(super) fn since(&self, earlier: &Self) -> Self {
+        let mut rest = self.whole();
+        // This fails only for a value that `self` lacks.
+        let _ = rest.subtract(earlier.whole());
+        let within = |nanos: u64| (!rest.is_empty()).then(|| nanos.clamp(self.min(), self.max));
+        Self {
+            count: rest.len(),
+            min: within(rest.min()),
+            max: within(rest.max()).unwrap_or(0),
+            sum: (self.sum - earlier.sum).max(0.0),
+            listed: Vec::new(),
+            histogram: Some(rest),
+        }
+    }
+
     pub fn count(&self) -> u64 {
         self.count
     }

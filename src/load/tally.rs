@@ -110,6 +110,24 @@ impl Tally {
         &mut self.members[index]
     }
 
+    /// What has been added since it was `earlier`, without a mix's members or a cluster's figures.
+    pub fn since(&self, earlier: &Self) -> Self {
+        let (now, then) = (self.outcome, earlier.outcome);
+        Self {
+            operations: self.operations - earlier.operations,
+            outcome: Outcome {
+                misses: now.misses - then.misses,
+                retries: now.retries - then.retries,
+                reads: now.reads - then.reads,
+                writes: now.writes - then.writes,
+                others: now.others - then.others,
+                ..Outcome::default()
+            },
+            latencies: self.latencies.since(&earlier.latencies),
+            ..Self::default()
+        }
+    }
+
     pub fn merge(&mut self, other: &Self) {
         self.operations += other.operations;
         self.outcome += other.outcome;

@@ -35,6 +35,8 @@ pub(crate) struct Tls {
     pub identity: Option<(PathBuf, PathBuf)>,
     /// Skips verification. Only a compatible command's own flag sets it.
     pub insecure: bool,
+    /// The name to ask the server for and to verify, in place of the host's. Only `--sni` sets it.
+    pub server_name: Option<String>,
 }
 
 impl Display for Address {

@@ -38,7 +38,9 @@ impl Dialer {
     pub fn new(endpoint: &Endpoint, roots: Roots) -> Result<Self> {
         let tls = match (&endpoint.address, &endpoint.tls) {
             (Address::Tcp { host, .. }, Some(tls)) => {
-                let name = ServerName::try_from(host.clone()).context("TLS: the host's name")?;
+                let name = tls.server_name.as_ref().unwrap_or(host);
+                let name = ServerName::try_from(name.clone())
+                    .context(format_args!("TLS: the server's name {name:?}"))?;
                 Some((config(tls, roots)?.into(), name))
             }
             _ => None,

@@ -221,7 +221,7 @@ fn tls(
     let tls = Tls {
         ca_file: take("ca").map(PathBuf::from),
         identity,
-        insecure: false,
+        ..Tls::default()
     };
     let implied = secure || tls != Tls::default();
     match take("tls").map(|mode| mode.to_lowercase()).as_deref() {

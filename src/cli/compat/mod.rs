@@ -1,20 +1,44 @@
 //! Commands that take the arguments of `redis-benchmark` and `sysbench` and print what they print.
 
+mod recorder;
 pub(crate) mod redis;
 pub(crate) mod sysbench;
 
+use std::io::IsTerminal;
 use std::net::{TcpStream, ToSocketAddrs};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::base::cancel;
 use crate::base::error::{Error, Result};
+use crate::base::{cancel, console};
 use crate::measure::Measurement;
 use crate::model::{Address, Body, Case, DriverKind, Endpoint, Op, ServerSpec, Source, Store};
 use crate::servers::Targets;
 use crate::stores::{self, Clients, Closure, Connect};
 use crate::suite::Options;
+
+/// Scripts take anything on standard error for a failure, so progress goes only to a terminal.
+/// `TWINBENCH_QUIET` leaves nothing there but errors.
+fn set_up_console() -> Result<()> {
+    let value = std::env::var_os("TWINBENCH_QUIET").unwrap_or_default();
+    let is_quiet = match value.to_str() {
+        Some("" | "0" | "false") => false,
+        Some("1" | "true") => true,
+        _ => {
+            return Err(Error::usage(format_args!(
+                "TWINBENCH_QUIET is {value:?}; expected 1 or 0"
+            )));
+        }
+    };
+    if is_quiet {
+        console::hide_warnings();
+    }
+    if is_quiet || !std::io::stderr().is_terminal() {
+        console::hide_progress();
+    }
+    Ok(())
+}
 
 /// Starts the server that `--throwaway` asks for. The variables that choose a provider, an image or
 /// a program apply; the flag beats one that gives a URL.

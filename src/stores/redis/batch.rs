@@ -36,8 +36,10 @@ struct ReplyCursor {
 
 impl Batch {
     pub fn new(plan: Arc<Plan>, seed: u64, client: u32) -> Self {
+        let mut chooser = Chooser::new(plan.keys, seed, client);
+        chooser.sequential.clone_from(&plan.sequential);
         Self {
-            chooser: Chooser::new(plan.keys, seed, client),
+            chooser,
             slots: plan.has_one_layout().then(Vec::new),
             plan,
             bytes: Vec::new(),
@@ -50,6 +52,10 @@ impl Batch {
     /// Makes this the next batch of `size` operations.
     #[inline]
     pub fn renew(&mut self, size: usize) {
+        let size = match self.plan.span {
+            1 => size,
+            span => size / span,
+        };
         self.progress = ReplyCursor::default();
         match &self.slots {
             Some(slots) if self.members.len() == size => {
@@ -237,8 +243,10 @@ impl Listener for Batch {
         progress.missed |= missed;
         progress.replies += times;
         progress.check += 1;
-        if progress.check == count {
+        if progress.check == count || self.plan.span > 1 {
             progress.misses += u64::from(std::mem::take(&mut progress.missed)) * times as u64;
+        }
+        if progress.check == count {
             (progress.operation, progress.check) = (progress.operation + times, 0);
         }
         Ok(())

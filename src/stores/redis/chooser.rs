@@ -3,7 +3,9 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use super::plan::{GROUP, KEY_DIGITS, Keys, Member, Part, Plan, TAG_LETTERS, Word, arguments};
+use super::plan::{
+    GROUP, KEY_DIGITS, Keys, Member, Part, Plan, SERIES, Sequential, TAG_LETTERS, Word, arguments,
+};
 use crate::load::{Drawn, Draws, Values};
 use crate::model::{Datum, FieldKind};
 
@@ -13,6 +15,10 @@ pub(super) struct Chooser {
     /// The current operation's key.
     pub key: u64,
     pub tag: [u8; TAG_LETTERS],
+    /// Without it, a series is drawn as keys are.
+    pub sequential: Option<Sequential>,
+    /// The number that each series last gave.
+    last: [u64; SERIES],
     /// The current operation's named values.
     values: Arc<Values>,
     drawn: Drawn,
@@ -26,6 +32,8 @@ impl Chooser {
             first: keys.first,
             key: keys.first,
             tag: *b"tag",
+            sequential: None,
+            last: [0; SERIES],
             values: Arc::default(),
             drawn: Drawn::default(),
         }
@@ -102,6 +110,14 @@ impl Chooser {
             Part::Key => self.key,
             Part::Group => self.key.div_ceil(GROUP),
             Part::OtherKey => self.draws.key() + self.first,
+            Part::Next(series) => {
+                self.last[series] = match &self.sequential {
+                    Some(sequential) => sequential.next(series),
+                    None => self.draws.key(),
+                };
+                self.last[series]
+            }
+            Part::Again(series) => self.last[series],
             Part::Int { low, high } => self.draws.int(low, high),
         };
         write_padded(number, place);

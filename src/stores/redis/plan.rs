@@ -1,6 +1,7 @@
 //! What each client sends: a weighted mix of commands with placeholders, and their checks.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Check;
 use super::advice::with_padding_hint;
@@ -20,6 +21,27 @@ pub(crate) struct Plan {
     pub(super) members: Vec<Member>,
     pub(super) weights: Vec<u32>,
     pub(super) keys: Keys,
+    /// How many operations a member counts as: one, or in a sequence one for each command.
+    pub(super) span: usize,
+    pub(super) sequential: Option<Sequential>,
+}
+
+/// How many series of numbers a plan can have.
+pub(super) const SERIES: usize = 10;
+
+/// Gives each series its numbers in order, from counters that all clients share.
+#[derive(Clone)]
+pub(super) struct Sequential {
+    counters: Arc<[AtomicU64; SERIES]>,
+    /// Where a series starts again from 0.
+    end: u64,
+}
+
+impl Sequential {
+    #[inline]
+    pub fn next(&self, series: usize) -> u64 {
+        self.counters[series].fetch_add(1, Ordering::Relaxed) % self.end
+    }
 }
 
 /// The numbers that key placeholders stand for.
@@ -64,6 +86,10 @@ pub(crate) enum Part {
     Tag,
     /// A key drawn afresh.
     OtherKey,
+    /// The next number of the series with this index, in the range of the keys.
+    Next(usize),
+    /// The number that this series last gave.
+    Again(usize),
     Int {
         low: u64,
         high: u64,
@@ -82,7 +108,24 @@ impl Plan {
             members,
             weights,
             keys,
+            span: 1,
+            sequential: None,
         }
+    }
+
+    /// Sends `member` as a whole, and counts each of its commands as an operation. The size of
+    /// every batch must be a multiple of their number.
+    pub fn of_sequence(member: Member, keys: Keys) -> Self {
+        Self {
+            span: member.commands.len(),
+            ..Self::new(vec![(1, member)], keys)
+        }
+    }
+
+    /// Has each series count up to just below `end`, from where its counter stands.
+    pub fn count_up(&mut self, counters: &Arc<[AtomicU64; SERIES]>, end: u64) {
+        let counters = Arc::clone(counters);
+        self.sequential = Some(Sequential { counters, end });
     }
 
     /// Adds to an error of the server's what this plan may have to do with it.
@@ -206,6 +249,7 @@ impl Part {
         match *self {
             Self::Bytes(ref bytes) => Some(bytes.len()),
             Self::Key | Self::Group | Self::OtherKey => Some(KEY_DIGITS),
+            Self::Next(_) | Self::Again(_) => Some(KEY_DIGITS),
             Self::Tag => Some(TAG_LETTERS),
             Self::Int { low, high } => (digits(low) == digits(high)).then(|| digits(low)),
             Self::Stamp(width) => Some(width),

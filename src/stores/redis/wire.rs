@@ -105,16 +105,24 @@ pub(super) fn dial(dialer: &Dialer, resp3: bool) -> Result<Socket> {
     };
     let mut socket = dialer.connect().map_err(refused)?;
     dialer.secure(&mut socket).map_err(refused)?;
-    log_in(endpoint, |command| call(&mut socket, command))?;
+    log_in(endpoint, |command| call(&mut socket, command).map(drop))?;
     if resp3 {
         call(&mut socket, redis::cmd("HELLO").arg(3)).map_err(redis_error)?;
     }
     Ok(socket)
 }
 
-fn call(socket: &mut Socket, command: &redis::Cmd) -> redis::RedisResult<()> {
+impl Session {
+    /// Opens `count` connections that have logged in, for a caller that sends nothing on them.
+    pub fn idle_connections(&self, count: usize) -> Result<Vec<Socket>> {
+        let dialer = Dialer::new(&self.endpoint, Roots::GivenOrSystem)?;
+        (0..count).map(|_| dial(&dialer, self.resp3)).collect()
+    }
+}
+
+pub(super) fn call(socket: &mut Socket, command: &redis::Cmd) -> redis::RedisResult<redis::Value> {
     socket.write_all(&command.get_packed_command())?;
     socket.flush()?;
     let reply = redis::Parser::new().parse_value(socket)?;
-    reply.extract_error().map(drop)
+    reply.extract_error()
 }

@@ -4,19 +4,17 @@ use std::io::Read;
 use std::os::unix::ffi::OsStringExt;
 
 use super::flags::Flags;
+use super::words::{NUMBERS, Sequence};
 use crate::base::error::{Context, Error, Result};
 use crate::base::{cancel, console, text};
-use crate::load::filler;
-use crate::stores::redis::{Part, Style, Word};
-
-const RANDOM: &str = "__rand_int__";
-const DEFAULT_PAYLOAD: u64 = 3;
+use crate::stores::redis::Style;
 
 struct Row {
     /// What `-t` and a record call it.
     name: &'static str,
     title: &'static str,
-    /// Words in brackets are sent ten times. `VALUE` has `-d` bytes, and `SCORE` is 0 without `-r`.
+    /// Words in brackets are sent ten times. `VALUE` has `-d` bytes, and `SCORED` is a score and a
+    /// member.
     /// `:{tag}` is left out without `--cluster`.
     command: &'static str,
     /// The tests whose values it reads.
@@ -54,7 +52,7 @@ const ROWS: [Row; 22] = [
     row("sadd", "SADD", "SADD myset:{tag} element:__rand_int__", &[]),
     row("hset", "HSET", "HSET myhash:{tag} element:__rand_int__ VALUE", &[]),
     row("spop", "SPOP", "SPOP myset:{tag}", &[]),
-    row("zadd", "ZADD", "ZADD myzset:{tag} SCORE element:__rand_int__", &[]),
+    row("zadd", "ZADD", "ZADD myzset:{tag} SCORED", &[]),
     row("zpopmin", "ZPOPMIN", "ZPOPMIN myzset:{tag}", &[]),
     row(FILL, "LPUSH (needed to benchmark LRANGE)", "LPUSH mylist:{tag} VALUE", &[]),
     row("lrange_100", "LRANGE_100 (first 100 elements)", "LRANGE mylist:{tag} 0 99", &[FILL]),
@@ -69,7 +67,9 @@ const ROWS: [Row; 22] = [
 pub(super) struct Test {
     pub name: String,
     pub title: String,
-    words: Vec<Argument>,
+    pub sequence: Sequence,
+    /// Tells a command of the user's from others of its name.
+    pub digest: Option<String>,
     pub style: Style,
     /// The size of the values that it writes or reads, where `-d` decides that.
     pub payload: Option<u64>,
@@ -77,48 +77,12 @@ pub(super) struct Test {
     pub shown_payload: u64,
 }
 
-/// A value is made only when its test runs, since it may be huge.
-#[derive(Clone)]
-enum Argument {
-    Word(Word),
-    Value(u64),
-}
-
-impl Test {
-    pub fn command(&self) -> Vec<Word> {
-        let word = |argument: &Argument| match argument {
-            Argument::Word(word) => word.clone(),
-            &Argument::Value(size) => vec![Part::Bytes(filler(size as usize))],
-        };
-        self.words.iter().map(word).collect()
-    }
-
-    pub fn is_random(&self) -> bool {
-        let random = |a: &Argument| matches!(a, Argument::Word(w) if w.contains(&Part::OtherKey));
-        self.words.iter().any(random)
-    }
-
-    /// The bytes of one request.
-    pub fn size(&self) -> u64 {
-        let part = |part: &Part| match part {
-            Part::Bytes(bytes) => bytes.len() as u64,
-            Part::Tag => "tag".len() as u64,
-            _ => RANDOM.len() as u64,
-        };
-        let header = |count: u64| format!("${count}\r\n").len() as u64;
-        let sizes = self.words.iter().map(|argument| match argument {
-            Argument::Word(word) => word.iter().map(part).sum(),
-            Argument::Value(size) => *size,
-        });
-        header(self.words.len() as u64) + sizes.map(|size| header(size) + size + 2).sum::<u64>()
-    }
-}
-
 /// The tests to run, in order. Warns of a flag that some of them have no use for.
 pub(super) fn select(flags: &Flags) -> Result<Vec<Test>> {
     let tests = if flags.command.is_empty() {
         let rows = rows(flags.tests.as_deref())?;
-        rows.iter().map(|row| row.test(flags, &rows)).collect()
+        let tests = rows.iter().map(|row| row.test(flags, &rows));
+        tests.collect::<Result<_>>()?
     } else {
         if flags.tests.is_some() {
             console::warn("-t has no effect when a command is given");
@@ -130,8 +94,12 @@ pub(super) fn select(flags: &Flags) -> Result<Vec<Test>> {
     if flags.payload.is_some() && !without.is_empty() {
         console::warn(format_args!("-d has no effect on {}", without.join(", ")));
     }
-    if flags.keys.is_some() && !tests.iter().any(Test::is_random) {
-        console::warn(format_args!("-r has no effect: no command has {RANDOM}"));
+    if flags.keys.is_some() && !tests.iter().any(|test| test.sequence.has_numbers()) {
+        let name = NUMBERS[0];
+        console::warn(format_args!("-r has no effect: no command has {name}"));
+    }
+    if flags.sequential && flags.keys.is_none() {
+        console::warn("--sequential has no effect without -r");
     }
     Ok(tests)
 }
@@ -176,11 +144,7 @@ impl Row {
         }
     }
 
-    fn test(&self, flags: &Flags, selected: &[&Self]) -> Test {
-        let (size, random) = (
-            flags.payload.unwrap_or(DEFAULT_PAYLOAD),
-            flags.keys.is_some(),
-        );
+    fn test(&self, flags: &Flags, selected: &[&Self]) -> Result<Test> {
         let line = match self.command.split_once('[') {
             Some((start, group)) => start.to_owned() + &group.replace(']', " ").repeat(10),
             None => self.command.to_owned(),
@@ -189,24 +153,26 @@ impl Row {
             true => line,
             false => line.replace(":{tag}", ""),
         };
-        let argument = |text| match text {
-            "VALUE" => Argument::Value(size),
-            "SCORE" if random => Argument::Word(vec![Part::OtherKey]),
-            "SCORE" => Argument::Word(word(b"0", flags)),
-            _ => Argument::Word(word(text.as_bytes(), flags)),
+        let scored = match flags.keys {
+            // Two series, so that --sequential gives every member in turn.
+            Some(_) => "__rand_int__ element:__rand_1st__",
+            None => "0 element:__rand_int__",
         };
-        let sized = line.contains("VALUE") || selected.iter().any(|r| self.reads.contains(&r.name));
-        Test {
+        let line = line.replace("SCORED", scored).replace("VALUE", "__data__");
+        let sequence = Sequence::parse(&Vec::from_iter(line.split_whitespace()), flags)?;
+        let sized = sequence.has_data() || selected.iter().any(|r| self.reads.contains(&r.name));
+        Ok(Test {
             name: self.name.to_owned(),
             title: self.title.to_owned(),
-            words: line.split_whitespace().map(argument).collect(),
+            sequence,
+            digest: None,
             style: match self.name {
                 "ping_inline" => Style::Inline,
                 _ => Style::Pipelined,
             },
-            payload: sized.then_some(size),
-            shown_payload: size,
-        }
+            payload: sized.then_some(flags.size()),
+            shown_payload: flags.size(),
+        })
     }
 }
 
@@ -220,46 +186,17 @@ fn custom(flags: &Flags) -> Result<Test> {
             read.context("-x: reading standard input").map(|_| bytes)
         })?);
     }
-    let argument = |bytes: &Vec<u8>| Argument::Word(word(bytes, flags));
-    let mut test = Test {
-        name: shown[0].to_lowercase(),
+    let sequence = Sequence::parse(&words, flags)?;
+    let name = shown
+        .iter()
+        .find(|word| word.starts_with(char::is_alphabetic));
+    Ok(Test {
+        name: name.unwrap_or(&shown[0]).to_lowercase(),
         title: shown.join(" "),
-        words: words.iter().map(argument).collect(),
+        digest: Some(text::digest(words.join(&0))),
         style: Style::Pipelined,
-        payload: None,
-        shown_payload: 0,
-    };
-    test.shown_payload = test.size();
-    Ok(test)
-}
-
-/// Without `-r` or `--cluster`, its placeholder is sent as it stands.
-fn word(bytes: &[u8], flags: &Flags) -> Word {
-    let text = |text: &[u8]| Part::Bytes(text.to_vec());
-    let mut parts = vec![text(bytes)];
-    if flags.keys.is_some() {
-        parts = replace(parts, RANDOM, &[Part::OtherKey]);
-    }
-    if flags.server.cluster {
-        parts = replace(parts, "{tag}", &[text(b"{"), Part::Tag, text(b"}")]);
-    }
-    parts
-}
-
-fn replace(word: Word, placeholder: &str, with: &[Part]) -> Word {
-    let mut parts = Vec::new();
-    for part in word {
-        let Part::Bytes(bytes) = &part else {
-            parts.push(part);
-            continue;
-        };
-        let mut rest = &bytes[..];
-        while let Some(at) = memchr::memmem::find(rest, placeholder.as_bytes()) {
-            parts.push(Part::Bytes(rest[..at].to_vec()));
-            parts.extend_from_slice(with);
-            rest = &rest[at + placeholder.len()..];
-        }
-        parts.push(Part::Bytes(rest.to_vec()));
-    }
-    parts
+        payload: sequence.has_data().then_some(flags.size()),
+        shown_payload: sequence.size(),
+        sequence,
+    })
 }

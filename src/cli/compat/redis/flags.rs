@@ -16,22 +16,19 @@ Examples:
   twinbench redis --throwaway -q
   twinbench redis -n 1000000 -t set,get -P 200 -q
   twinbench redis -t set,get -r 100000 --rps 20000 --duration 10 --json
-  twinbench redis -r 10000 lpush mylist __rand_int__";
+  twinbench redis -r 10000 lpush mylist __rand_int__
+  twinbench redis -r 10000 -- set key:__rand_1st__ __data__ ';' 3 get key:__rand_1st__";
 
 /// Flags of `redis-benchmark` and `valkey-benchmark` that are refused.
-const LACKING: [&str; 15] = [
-    "-I",
-    "-e",
+const LACKING: [&str; 11] = [
     "--rfr",
     "--enable-tracking",
-    "--sequential",
     "--mptcp",
     "--fuzz",
     "--fuzz-mode",
     "--fuzz-loglevel",
     "--num-functions",
     "--num-keys-in-fcall",
-    "--sni",
     "--cacertdir",
     "--tls-ciphers",
     "--tls-ciphersuites",
@@ -64,7 +61,10 @@ pub(super) struct Flags {
     /// Replace each __rand_int__ with a random number below this, as 12 digits
     #[arg(short = 'r', value_parser = value_parser!(u64).range(..=1_000_000_000_000))]
     pub keys: Option<u64>,
-    /// Requests in a pipeline
+    /// Have -r count up from 0 instead of drawing numbers at random
+    #[arg(long)]
+    pub sequential: bool,
+    /// Requests in a pipeline, or sequences where there are several commands
     #[arg(short = 'P', default_value_t = 1, value_parser = value_parser!(u32).range(1..=10_000_000))]
     pub depth: u32,
     /// 1 keeps connections open, 0 opens one for each pipeline
@@ -97,6 +97,15 @@ pub(super) struct Flags {
     /// Print the run's record in place of the text
     #[arg(long)]
     pub json: bool,
+    /// Save the run's record in this folder, and rebuild the report there
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Only open the connections, and hold them until interrupted
+    #[arg(short = 'I', conflicts_with_all = ["json", "out"])]
+    pub idle: bool,
+    /// Has no effect: an error from the server is always shown, and ends the run
+    #[arg(short = 'e')]
+    _show_errors: bool,
     /// How finely the text groups latencies, in significant digits
     #[arg(long, value_name = "DIGITS", default_value_t = 3)]
     pub precision: u8,
@@ -104,11 +113,18 @@ pub(super) struct Flags {
     help: (),
     #[arg(long, action = clap::ArgAction::Version, help = "Print the version")]
     version: (),
-    /// A command to send in place of the tests
+    /// A command to send in place of the tests, or several with ';' between them
     #[arg(trailing_var_arg = true)]
     pub command: Vec<OsString>,
     #[command(flatten)]
     pub server: ServerFlags,
+}
+
+impl Flags {
+    /// The bytes in a value.
+    pub fn size(&self) -> u64 {
+        self.payload.unwrap_or(3)
+    }
 }
 
 #[derive(clap::Args)]
@@ -147,6 +163,9 @@ pub(super) struct ServerFlags {
     /// Connect with TLS
     #[arg(long)]
     pub tls: bool,
+    /// The name to ask for in the TLS handshake and to verify, in place of the host
+    #[arg(long, value_name = "NAME", conflicts_with = "cluster")]
+    pub sni: Option<String>,
     /// The certificates to trust, in PEM
     #[arg(long, value_name = "FILE")]
     pub cacert: Option<PathBuf>,

@@ -1,32 +1,46 @@
 //! Runs one test on the load engine.
 
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use super::catalogue::Test;
 use super::flags::Flags;
 use super::target::Target;
+use super::words::NUMBERS;
 use crate::base::error::{Error, Result};
-use crate::base::machine;
 use crate::base::units::Bytes;
+use crate::base::{console, machine};
 use crate::cli::compat;
 use crate::load::{Sample, Stop, Tally};
 use crate::measure::Measurement;
 use crate::model::Case;
 use crate::model::DriverKind;
-use crate::stores::redis::{self, Check, Keys, Member, Plan, Session};
+use crate::stores::redis::{self, Check, Keys, Member, Plan};
 
 /// How often the progress line is redrawn, and the length of a record's samples.
 const TICK: Duration = Duration::from_millis(250);
 
+/// The most commands in a pipeline, which is also the limit of `-P`.
+const MAX_DEPTH: u64 = 10_000_000;
+
+/// Where `--sequential` has got to with each placeholder. A test goes on where the last one ended.
+pub(super) type Counters = Arc<[AtomicU64; NUMBERS.len()]>;
+
 /// Refuses a test whose requests in flight would fill half of this machine's memory.
 pub(super) fn check_size(flags: &Flags, test: &Test) -> Result<()> {
+    let length = u64::from(test.sequence.length());
+    if u64::from(flags.depth) * length > MAX_DEPTH {
+        return Err(Error::usage(format_args!(
+            "a pipeline may have at most {MAX_DEPTH} commands; lower -P or shorten the sequence"
+        )));
+    }
     let mut in_flight = u64::from(flags.clients) * u64::from(flags.depth);
     if flags.duration.is_none() && flags.warmup.is_none() {
-        in_flight = in_flight.min(flags.requests);
+        in_flight = in_flight.min(flags.requests.div_ceil(length));
     }
-    let needed = in_flight.saturating_mul(test.size());
+    let needed = in_flight.saturating_mul(test.sequence.size());
 
     if needed > 64 << 20
         && let Some(memory) = machine::total_memory().filter(|memory| needed > memory / 2)
@@ -43,19 +57,23 @@ pub(super) fn check_size(flags: &Flags, test: &Test) -> Result<()> {
 
 pub(super) fn case(flags: &Flags, test: &Test, target: &Target) -> Case {
     let driver = DriverKind::WIRE;
+    let keys = flags.keys.filter(|_| test.sequence.has_numbers());
     let variants = [
         flags.server.resp3.then_some("resp3"),
         (flags.keep_alive == 0).then_some("reconnect"),
         flags.server.cluster.then_some("tags"),
+        (flags.sequential && keys.is_some()).then_some("sequential"),
     ];
+    let variants = variants.into_iter().flatten().map(str::to_owned);
+    let command = test.digest.iter().map(|it| format!("command={it}"));
     Case {
-        depth: flags.depth,
+        depth: flags.depth * test.sequence.length(),
         payload: test.payload,
         clients: flags.clients,
         threads: flags.threads.unwrap_or(1),
         rate: flags.rps.filter(|rate| *rate > 0),
-        keys: flags.keys.filter(|_| test.is_random()).map(|n| n.max(1)),
-        variant: variants.into_iter().flatten().map(str::to_owned).collect(),
+        keys: keys.map(|n| n.max(1)),
+        variant: variants.chain(command).collect(),
         ..compat::case("redis-benchmark", &test.name, driver, &target.servers)
     }
 }
@@ -66,25 +84,25 @@ pub(super) fn open(
     case: &Case,
     test: &Test,
     target: &mut Target,
+    counters: &Counters,
     seed: u64,
 ) -> Result<Measurement> {
-    let session = Session {
-        endpoint: target.endpoint.clone(),
-        seed,
-        resp3: flags.server.resp3,
-        reconnect: flags.keep_alive == 0,
-    };
+    let session = target.session(flags, seed);
     let member = Member {
         values: Arc::default(),
-        commands: vec![test.command()],
-        checks: vec![Check::HitOrMiss],
+        commands: test.sequence.commands(),
+        checks: vec![Check::HitOrMiss; test.sequence.length() as usize],
         style: test.style,
     };
     let keys = Keys {
         sampler: case.distribution.over(case.keys.unwrap_or(1)),
         first: 0,
     };
-    let plan = Arc::new(Plan::new(vec![(1, member)], keys));
+    let mut plan = Plan::of_sequence(member, keys);
+    if let Some(end) = case.keys.filter(|_| flags.sequential) {
+        plan.count_up(counters, end);
+    }
+    let plan = Arc::new(plan);
     compat::open(
         case,
         &mut target.servers,
@@ -94,15 +112,18 @@ pub(super) fn open(
 }
 
 /// Warms up if asked to, then measures.
-pub(super) fn run(flags: &Flags, title: &str, measurement: &mut Measurement) -> Result<Sample> {
-    let mut line = StatusLine::default();
+pub(super) fn run(flags: &Flags, test: &Test, measurement: &mut Measurement) -> Result<Sample> {
+    let (title, mut line) = (&test.title, StatusLine::default());
     if let Some(time) = flags.warmup {
         line.draw(&format!("Warming up {title}"));
         measurement.warm_up(Stop::after_time(time))?;
     }
+    // A sequence is sent whole.
+    let length = u64::from(test.sequence.length());
+    let requests = flags.requests.div_ceil(length).saturating_mul(length);
     let stop = flags
         .duration
-        .map_or(Stop::exactly(flags.requests), Stop::after_time);
+        .map_or(Stop::exactly(requests), Stop::after_time);
     measurement.measure(stop, TICK, &mut |tally, elapsed| {
         line.tick(title, tally, elapsed)
     })
@@ -132,7 +153,7 @@ impl StatusLine {
     }
 
     fn draw(&self, line: &str) {
-        if std::io::stderr().is_terminal() {
+        if console::shows_progress() {
             // Wrapping is off while the line is written, so that one erase removes all of it.
             let _ = write!(std::io::stderr(), "\r\x1b[K\x1b[?7l{line}\x1b[?7h");
         }

@@ -2,20 +2,22 @@
 
 mod catalogue;
 mod flags;
+mod idle;
 mod layout;
 mod measure;
 mod target;
+mod words;
 
 use std::ffi::OsString;
 
 use rand::{RngExt, SeedableRng};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
+use super::recorder::Recorder;
 use crate::base::console;
 use crate::base::error::{ErrorKind, Result};
 use crate::load::{Rng, Sample};
-use crate::model::Case;
-use crate::model::record::{self, Record};
+use crate::model::{Case, record};
 use catalogue::Test;
 use flags::{Flags, Request};
 use target::Target;
@@ -26,12 +28,18 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<()> {
         Request::Print(text) => return console::out(text),
         Request::Run(flags) => *flags,
     };
+    super::set_up_console()?;
+    if flags.idle {
+        return idle::hold(&flags, &Target::open(&flags.server)?);
+    }
     let tests = catalogue::select(&flags)?;
     for test in &tests {
         measure::check_size(&flags, test)?;
     }
     let mut run = Run {
+        recorder: Recorder::new("redis-benchmark", flags.json, flags.out.as_deref())?,
         target: Target::open(&flags.server)?,
+        counters: measure::Counters::default(),
         seeds: Rng::seed_from_u64(flags.seed.unwrap_or_else(rand::random)),
         rerun: flags::rerun(&args),
         flags,
@@ -44,7 +52,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<()> {
         .iter()
         .for_each(console::warn);
     if run.flags.rps.is_some_and(|rate| rate > 0) {
-        console::note("at a fixed rate, latency counts from when each request was due");
+        console::progress("at a fixed rate, latency counts from when each request was due");
     }
     if run.flags.server.cluster && !run.flags.json {
         console::out(layout::cluster(&run.target))?;
@@ -62,7 +70,9 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<()> {
 
 struct Run {
     flags: Flags,
+    recorder: Recorder,
     target: Target,
+    counters: measure::Counters,
     /// Each test gets a seed of its own. With one for all, GET would ask for just the keys that SET
     /// wrote, which the original does not.
     seeds: Rng,
@@ -70,27 +80,17 @@ struct Run {
 }
 
 impl Run {
-    /// Runs each test once. After a failure `--json` still prints what was measured.
+    /// Runs each test once. After a failure the record still holds what was measured.
     fn pass(&mut self, tests: &[Test]) -> Result<()> {
-        let begin = || Record::begin(record::Kind::Run, "redis-benchmark");
-        let (record, mut cases) = (self.flags.json.then(begin), Vec::new());
-        let outcome = tests
+        let (record, mut cases) = (self.recorder.begin(), Vec::new());
+        let mut outcome = tests
             .iter()
             .try_for_each(|test| self.test(test, &mut cases));
-        if let Some(mut record) = record {
-            let server =
-                record::list_server(&mut record.servers, self.target.servers.primary().info());
-            for case in &mut cases {
-                case.server = Some(server.clone());
-            }
-            record.end();
-            record.complete &= cases.len() == tests.len();
-            record.cases = cases;
-            console::out(record.to_json())?;
-        } else if outcome.is_ok() && !self.flags.csv && self.flags.command.is_empty() {
-            console::out("\n")?;
+        if !self.flags.json && !self.flags.csv && self.flags.command.is_empty() {
+            outcome = outcome.and_then(|()| console::out("\n"));
         }
-        outcome
+        let end = |it| (self.recorder).end(it, &self.target.servers, cases, tests.len());
+        outcome.and(record.map_or(Ok(()), end))
     }
 
     fn test(&mut self, test: &Test, cases: &mut Vec<record::Case>) -> Result<()> {
@@ -119,8 +119,9 @@ impl Run {
 
     fn measure(&mut self, case: &Case, test: &Test, stored: &mut record::Case) -> Result<Sample> {
         let seed = self.seeds.random();
-        let mut measurement = measure::open(&self.flags, case, test, &mut self.target, seed)?;
-        let sample = measure::run(&self.flags, &test.title, &mut measurement)?;
+        let (target, counters) = (&mut self.target, &self.counters);
+        let mut measurement = measure::open(&self.flags, case, test, target, counters, seed)?;
+        let sample = measure::run(&self.flags, test, &mut measurement)?;
         measurement.figures.fill(stored);
         measurement.close(false).map(|()| sample)
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::flags::ServerFlags;
+use super::flags::{Flags, ServerFlags};
 use crate::base::cancel;
 use crate::base::error::{Error, Result};
 use crate::base::secret::Secret;
@@ -11,7 +11,7 @@ use crate::cli::compat;
 use crate::model::{Address, Endpoint, ServerSpec, Store, Tls};
 use crate::servers::Targets;
 use crate::stores;
-use crate::stores::redis::Topology;
+use crate::stores::redis::{Session, Topology};
 
 /// The wait for an idle server's first reply. Under load it gets the usual time-out.
 const FIRST_REPLY: Duration = Duration::from_secs(5);
@@ -57,6 +57,16 @@ impl Target {
             endpoint,
             primaries,
         })
+    }
+
+    /// How the clients connect.
+    pub fn session(&self, flags: &Flags, seed: u64) -> Session {
+        Session {
+            endpoint: self.endpoint.clone(),
+            seed,
+            resp3: flags.server.resp3,
+            reconnect: flags.keep_alive == 0,
+        }
     }
 }
 
@@ -116,6 +126,7 @@ fn endpoint(flags: &ServerFlags) -> Result<Endpoint> {
         ca_file: flags.cacert.clone(),
         identity: flags.cert.clone().zip(flags.key.clone()),
         insecure: flags.insecure,
+        server_name: flags.sni.clone(),
     };
     match &mut endpoint.tls {
         Some(_) if matches!(endpoint.address, Address::Unix(_)) => {
@@ -125,10 +136,11 @@ fn endpoint(flags: &ServerFlags) -> Result<Endpoint> {
             tls.ca_file = given.ca_file.or(tls.ca_file.take());
             tls.identity = given.identity.or(tls.identity.take());
             tls.insecure = given.insecure;
+            tls.server_name = given.server_name;
         }
         None if given != Tls::default() => {
             return Err(Error::usage(
-                "--cacert, --cert, --key and --insecure need --tls",
+                "--cacert, --cert, --key, --sni and --insecure need --tls",
             ));
         }
         None => {}

@@ -5,19 +5,29 @@ use std::fmt::Display;
 use crate::base::console;
 use crate::base::error::Result;
 
-#[derive(Clone, Copy)]
-pub(super) enum Output {
-    Text,
-    /// Standard output is kept for the record.
-    Progress,
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Output {
+    /// Whether the text counts as progress, so that it stays off standard output.
+    pub is_progress: bool,
+    /// Whether `--verbosity` lets reports through.
+    pub has_reports: bool,
 }
 
 impl Output {
+    /// A line that sysbench prints at any verbosity.
     pub fn line(self, text: impl Display) -> Result<()> {
-        match self {
-            Self::Text => return console::out(format_args!("{text}\n")),
-            Self::Progress => console::note(text),
+        if self.is_progress {
+            console::progress(text);
+            return Ok(());
         }
-        Ok(())
+        console::out(format_args!("{text}\n"))
+    }
+
+    /// Text that a verbosity below the default leaves out.
+    pub fn report(self, text: impl Display) -> Result<()> {
+        match self.has_reports {
+            true => self.line(text),
+            false => Ok(()),
+        }
     }
 }

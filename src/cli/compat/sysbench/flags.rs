@@ -6,11 +6,21 @@ use std::fmt::{Display, Write};
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
+use super::config_file;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 
 /// A name, its default, and a line of help. A default of `on` or `off` makes it a switch.
 type Flag = (&'static str, &'static str, &'static str);
+
+const CONFIG_FILE: &str = "config-file";
+
+/// What an option that is no switch means without a value.
+const BARE: [(&str, &str); 3] = [
+    ("forced-shutdown", "5%"),
+    ("mysql-ignore-errors", ""),
+    ("report-checkpoints", ""),
+];
 
 const GENERAL: &[Flag] = &[
     ("threads", "1", "connections, each on a thread"),
@@ -19,6 +29,18 @@ const GENERAL: &[Flag] = &[
     ("warmup-time", "0", "seconds to run first, uncounted"),
     ("rate", "0", "events a second; 0 for no limit"),
     ("report-interval", "0", "seconds between progress lines"),
+    (
+        "report-checkpoints",
+        "",
+        "seconds at which to report and reset",
+    ),
+    (
+        "forced-shutdown",
+        "off",
+        "seconds, or N%, to wait after --time",
+    ),
+    ("verbosity", "3", "below 3 no reports, below 2 no warnings"),
+    (CONFIG_FILE, "", "a file of NAME=VALUE lines"),
     ("percentile", "95", "which one to print; 0 for none"),
     ("histogram", "off", "print the latency histogram"),
     (
@@ -91,6 +113,7 @@ const OURS: &[Flag] = &[
         "events that a connection sends without waiting",
     ),
     ("json", "off", "print a record in place of the text"),
+    ("out", "", "a folder to save the record and report in"),
     (
         "skip-binary-log",
         "off",
@@ -116,16 +139,12 @@ const ALIASES: [(&str, &str); 4] = [
 ];
 
 /// sysbench's other options. Each is taken only with its default, which is what happens anyway.
-const FIXED: [(&str, &str); 19] = [
+const FIXED: [(&str, &str); 15] = [
     ("db-driver", "mysql"),
     ("db-debug", "off"),
     ("debug", "off"),
     ("validate", "off"),
-    ("verbosity", "3"),
-    ("forced-shutdown", "off"),
     ("thread-stack-size", "64K"),
-    ("report-checkpoints", ""),
-    ("config-file", ""),
     ("rand-spec-iter", "12"),
     ("rand-spec-pct", "1"),
     ("rand-spec-res", "75"),
@@ -151,7 +170,10 @@ pub(super) struct Flags {
 
 impl Flags {
     pub fn parse(args: Vec<OsString>) -> Result<Self> {
-        let (mut words, mut given) = (Vec::new(), BTreeMap::new());
+        let mut flags = Self {
+            words: Vec::new(),
+            given: BTreeMap::new(),
+        };
         for arg in args {
             let arg = arg.into_string();
             let arg = arg.map_err(|_| Error::usage("an argument is not valid UTF-8"))?;
@@ -162,30 +184,59 @@ impl Flags {
                         "unknown option {short}; see --help"
                     )));
                 }
-                words.push(arg);
+                flags.words.push(arg);
                 continue;
             };
-            let (written, value) = match option.split_once('=') {
-                Some((name, value)) => (name, Some(value)),
-                None => (option, None),
-            };
-            let name = written.replace('_', "-");
-            let alias = ALIASES.iter().find(|(old, _)| *old == name);
-            let name = alias.map_or(name.as_str(), |(_, new)| new);
-            match (all().find(|flag| flag.0 == name), value) {
-                (Some((name, ..)), Some(value)) => drop(given.insert(*name, value.to_owned())),
-                (Some((name, "on" | "off", _)), None) => drop(given.insert(*name, "on".to_owned())),
-                (Some(_), None) => {
-                    return Err(Error::usage(format_args!(
-                        "an option needs a value after `=`: write --{written}=VALUE"
-                    )));
-                }
-                (None, Some(script)) if name == "test" => words.insert(0, script.to_owned()),
-                (None, value) if FIXED.contains(&(name, value.unwrap_or("on"))) => {}
-                (None, _) => return Err(refusal(written, name)),
+            flags.set(option)?;
+            // Its options count as if they stood in its place.
+            if let Some(path) = flags.given.remove(CONFIG_FILE).filter(|it| !it.is_empty()) {
+                flags.read_file(&path)?;
             }
         }
-        Ok(Self { words, given })
+        Ok(flags)
+    }
+
+    /// `option` is `NAME` or `NAME=VALUE`.
+    fn set(&mut self, option: &str) -> Result<()> {
+        let (written, value) = match option.split_once('=') {
+            Some((name, value)) => (name, Some(value)),
+            None => (option, None),
+        };
+        let name = written.replace('_', "-");
+        let alias = ALIASES.iter().find(|(old, _)| *old == name);
+        let name = alias.map_or(name.as_str(), |(_, new)| new);
+        let bare = BARE.iter().find(|(bare, _)| *bare == name);
+        let value = value.or(bare.map(|(_, meaning)| *meaning));
+        match (all().find(|flag| flag.0 == name), value) {
+            (Some((name, ..)), Some(value)) => drop(self.given.insert(name, value.to_owned())),
+            (Some((name, "on" | "off", _)), None) => drop(self.given.insert(name, "on".to_owned())),
+            (Some(_), None) => {
+                return Err(Error::usage(format_args!(
+                    "an option needs a value after `=`: write --{written}=VALUE"
+                )));
+            }
+            (None, Some(script)) if name == "test" => self.words.insert(0, script.to_owned()),
+            (None, value) if FIXED.contains(&(name, value.unwrap_or("on"))) => {}
+            (None, _) => return Err(refusal(written, name)),
+        }
+        Ok(())
+    }
+
+    fn read_file(&mut self, path: &str) -> Result<()> {
+        let bytes = std::fs::read(path)
+            .map_err(|error| Error::usage(format_args!("--{CONFIG_FILE}: {path}: {error}")))?;
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        for (line, number) in text.lines().zip(1..) {
+            let set = config_file::option(line).and_then(|option| {
+                option.map_or(Ok(()), |it| self.set(&it))?;
+                match self.has(CONFIG_FILE) {
+                    true => Err(Error::usage("one config file cannot name another")),
+                    false => Ok(()),
+                }
+            });
+            set.map_err(|error| error.during(format_args!("{path}:{number}")))?;
+        }
+        Ok(())
     }
 
     pub fn has(&self, name: &str) -> bool {

@@ -1,16 +1,21 @@
 //! `twinbench sysbench`: sysbench's arguments and output, on our engine and statements.
 
 mod bulk;
+mod config_file;
 mod destination;
 mod flags;
 mod options;
 mod output;
+mod reports;
 mod run;
+mod stock;
 mod tables;
 mod target;
+mod watchdog;
 
 use std::ffi::OsString;
 
+use super::recorder::Recorder;
 use crate::base::console;
 use crate::base::error::Result;
 use crate::base::rerun::Rerun;
@@ -30,21 +35,36 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<()> {
     if flags.switch("version")? {
         return console::out(output::banner());
     }
+    super::set_up_console()?;
     let options = Options::read(&flags)?;
+    // Scripts give all commands the same options, but only `run` has a record.
+    let out = (options.out.as_deref()).filter(|_| options.command == Command::Run);
+    let recorder = Recorder::new("sysbench", options.json, out)?;
     let mut target = match options.throwaway {
         true => Target::start(&flags)?,
         false => Target::reach(&flags)?,
     };
-    let (endpoint, output) = (&target.endpoints[0], options.output());
-    output.line(output::banner())?;
+    let (endpoint, output) = (&target.endpoints[0], options.output);
+    output.report(output::banner())?;
     if options.throwaway && matches!(options.command, Command::Run | Command::Prewarm) {
-        tables::prepare(&options, endpoint, Output::Progress)?;
+        let aside = Output {
+            is_progress: true,
+            ..output
+        };
+        tables::prepare(&options, endpoint, aside)?;
+    }
+    // sysbench says this wherever it shares a command out among threads.
+    if matches!(options.command, Command::Prepare | Command::Prewarm)
+        && options.threads > 1
+        && options.script != Oltp::BulkInsert
+    {
+        output.report(output::STARTING)?;
     }
     match options.command {
         Command::Prepare => tables::prepare(&options, endpoint, output),
         Command::Prewarm => tables::prewarm(&options, endpoint, output),
         Command::Cleanup => tables::cleanup(&options, endpoint, output),
-        Command::Run => run::run(&options, &mut target, rerun(&flags)),
+        Command::Run => run::run(&options, &mut target, &recorder, rerun(&flags)),
     }
 }
 

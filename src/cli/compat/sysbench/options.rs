@@ -1,10 +1,12 @@
 //! What the command line asks for, checked.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::destination::Output;
 use super::flags::{Flags, SCRIPT};
+use super::stock;
 use crate::base::console;
 use crate::base::error::{Error, Result};
 use crate::load::Stop;
@@ -48,6 +50,10 @@ pub(super) struct Options {
     pub warm_up: Option<Duration>,
     pub rate: Option<u64>,
     pub report_interval: Option<Duration>,
+    /// The seconds after the start at which to print a summary and start counting afresh.
+    pub checkpoints: BTreeSet<u64>,
+    /// How long after its time the run is cut off.
+    pub forced_after: Option<Duration>,
     /// From 1 to 100, or 0 for none.
     pub percentile: u32,
     pub histogram: bool,
@@ -59,12 +65,22 @@ pub(super) struct Options {
     pub ignored_errors: Option<Vec<u16>>,
     pub throwaway: bool,
     pub json: bool,
+    pub out: Option<PathBuf>,
+    pub output: Output,
+    /// What the record is to warn of.
+    pub warnings: Vec<String>,
     pub skip_binary_log: bool,
 }
 
 impl Options {
     pub fn read(flags: &Flags) -> Result<Self> {
         let (name, script, command) = script_and_command(&flags.words)?;
+        let verbosity = flags.number("verbosity", 0..=5)?;
+        if verbosity < 2 {
+            console::hide_warnings();
+        }
+        let warnings = stock::check(&flags.words[0], &name)?;
+        warnings.iter().for_each(console::warn);
         let misplaced = |(flag, owner): &&(&str, Oltp)| flags.has(flag) && *owner != script;
         if let Some((flag, _)) = ONLY_FOR.iter().find(misplaced) {
             return Err(Error::usage(format_args!("{name} has no option --{flag}")));
@@ -103,6 +119,8 @@ impl Options {
             warm_up: seconds("warmup-time")?,
             rate: unless_zero("rate", u32::MAX.into())?,
             report_interval: seconds("report-interval")?,
+            checkpoints: checkpoints(flags)?,
+            forced_after: forced_after(flags, seconds("time")?)?,
             percentile: flags.number("percentile", 0..=100)?,
             histogram: flags.switch("histogram")?,
             seed,
@@ -111,12 +129,21 @@ impl Options {
             ignored_errors: ignored_errors(flags)?,
             throwaway: flags.switch("throwaway")?,
             json: flags.switch("json")?,
+            out: flags.has("out").then(|| flags.text("out").into()),
+            output: Output {
+                is_progress: flags.switch("json")?,
+                has_reports: verbosity >= 3,
+            },
+            warnings,
             skip_binary_log: flags.switch("skip-binary-log")?,
         };
         if options.json && command != Command::Run {
             return Err(Error::usage(
                 "--json prints what `run` measured, so it needs that command",
             ));
+        }
+        if flags.has("out") && flags.text("out").is_empty() {
+            return Err(flags.invalid("out", "a folder"));
         }
         if options.depth > 1 && script == Oltp::BulkInsert {
             return Err(Error::usage(
@@ -134,14 +161,6 @@ impl Options {
             ));
         }
         Ok(options)
-    }
-
-    pub fn output(&self) -> Output {
-        if self.json {
-            Output::Progress
-        } else {
-            Output::Text
-        }
     }
 
     /// The tables that `prepare` makes.
@@ -256,4 +275,31 @@ fn ignored_errors(flags: &Flags) -> Result<Option<Vec<u16>>> {
     codes
         .map(Some)
         .map_err(|_| flags.invalid(name, "a list of error codes, or all"))
+}
+
+fn checkpoints(flags: &Flags) -> Result<BTreeSet<u64>> {
+    let name = "report-checkpoints";
+    let second = |item: &str| {
+        item.parse()
+            .ok()
+            .filter(|it| (1..=MAX_SECONDS).contains(it))
+    };
+    let seconds: Option<_> = flags.list(name).map(second).collect();
+    seconds.ok_or_else(|| flags.invalid(name, "a list of whole seconds above 0"))
+}
+
+/// As in sysbench, a share of `time` is rounded down to seconds, and a run without one is not cut off.
+fn forced_after(flags: &Flags, time: Option<Duration>) -> Result<Option<Duration>> {
+    let (name, limit) = ("forced-shutdown", time.unwrap_or_default().as_secs());
+    let text = flags.text(name);
+    if text.eq_ignore_ascii_case("off") {
+        return Ok(None);
+    }
+    let seconds = match text.strip_suffix('%') {
+        Some(share) => share.parse().map(|it: u32| limit * u64::from(it) / 100),
+        None => text.parse::<u32>().map(u64::from),
+    };
+    let seconds =
+        seconds.map_err(|_| flags.invalid(name, "off, seconds, or a share such as 5%"))?;
+    Ok(time.map(|_| Duration::from_secs(seconds)))
 }

@@ -12,6 +12,10 @@ const LOWEST_MS: f64 = 1e-3;
 const HIGHEST_MS: f64 = 1e5;
 const BAR: u64 = 40;
 
+pub(super) const STARTING: &str = "Initializing worker threads...\n";
+pub(super) const HISTOGRAM_TITLE: &str = "Latency histogram (values are in milliseconds)";
+pub(super) const FORCED: &str = "FATAL: The --max-time limit has expired, forcing shutdown...";
+
 pub(super) fn banner() -> String {
     format!(
         "sysbench 1.0.20 (as done by twinbench {})\n",
@@ -21,6 +25,10 @@ pub(super) fn banner() -> String {
 
 pub(super) fn preamble(options: &Options) -> String {
     let seconds = |time: Duration| time.as_secs();
+    let checkpoints = Vec::from_iter(options.checkpoints.iter().map(u64::to_string)).join(", ");
+    let forced = options.stop.time.zip(options.forced_after);
+    let forced = forced.map(|(time, wait)| seconds(time + wait));
+    let forced = forced.map(|n| format!("Forcing shutdown in {n} seconds\n"));
     let lines = [
         Some("Running the test with following options:".to_owned()),
         Some(format!("Number of threads: {}", options.threads)),
@@ -33,11 +41,12 @@ pub(super) fn preamble(options: &Options) -> String {
             .map(|rate| format!("Target transaction rate: {rate}/sec")),
         (options.report_interval.map(seconds))
             .map(|n| format!("Report intermediate results every {n} second(s)")),
+        (!checkpoints.is_empty()).then(|| format!("Report checkpoint(s) at {checkpoints} seconds")),
         Some(match options.seed {
             Some(seed) => format!("Initializing random number generator from seed ({seed})."),
             None => "Initializing random number generator from current time".to_owned(),
         }),
-        Some("\n\nInitializing worker threads...\n".to_owned()),
+        Some(format!("\n{}\n{STARTING}", forced.unwrap_or_default())),
     ];
     lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
 }
@@ -105,13 +114,21 @@ pub(super) fn histogram(latencies: &Latencies) -> String {
         format!("{value:12.3} |{stars:<40} {count}\n")
     });
     format!(
-        "Latency histogram (values are in milliseconds)\n       \
-         value  ------------- distribution ------------- count\n{} ",
-        rows.collect::<String>()
+        "       value  ------------- distribution ------------- count\n{}",
+        rows.collect::<String>().trim_end()
     )
 }
 
-pub(super) fn summary(options: &Options, sample: &Sample, reconnects: u64) -> String {
+/// What a summary covers: the run up to `sample.elapsed`, but for what came before `since`.
+pub(super) struct Summary {
+    /// Only the whole of a run has the threads' shares.
+    pub sample: Sample,
+    pub since: Duration,
+    pub reconnects: u64,
+}
+
+pub(super) fn summary(options: &Options, summary: &Summary) -> String {
+    let (sample, reconnects) = (&summary.sample, summary.reconnects);
     let Tally {
         operations,
         outcome,
@@ -119,21 +136,29 @@ pub(super) fn summary(options: &Options, sample: &Sample, reconnects: u64) -> St
         ..
     } = &sample.tally;
     let seconds = sample.elapsed.as_secs_f64();
+    let length = sample.elapsed.saturating_sub(summary.since).as_secs_f64();
     let rated = |count: u64| {
         format!(
             "{count:<6} ({:.2} per sec.)",
-            count as f64 / seconds.max(f64::MIN_POSITIVE)
+            count as f64 / length.max(f64::MIN_POSITIVE)
         )
     };
     let percentile = match percentile(options, latencies) {
         Some(value) => format!("{:>11}th percentile: {value:27.2}", options.percentile),
         None => format!("{:9}percentile stats:{:>23}", "", "disabled"),
     };
-    let spread = |values: Vec<f64>| {
+    let threads = f64::from(options.threads);
+    let spread = |total: f64, of: fn(&(u64, f64)) -> f64| {
+        let mean = total / threads;
+        if sample.threads.is_empty() {
+            let unknown = if options.threads == 1 { "0.00" } else { "nan" };
+            return format!("{mean:.4}/{unknown}");
+        }
         // Threads that did nothing have no share.
-        let each = (0..options.threads as usize).map(|n| values.get(n).copied().unwrap_or(0.0));
-        let threads = f64::from(options.threads);
-        let mean = each.clone().sum::<f64>() / threads;
+        let shares = sample.threads.iter().flatten().map(of);
+        let each = shares
+            .chain(std::iter::repeat(0.0))
+            .take(options.threads as usize);
         let variance = each.map(|value| (value - mean).powi(2)).sum::<f64>() / threads;
         format!("{mean:.4}/{:.2}", variance.sqrt())
     };
@@ -177,21 +202,7 @@ Threads fairness:
         latencies.mean() / 1e6,
         latencies.max() as f64 / 1e6,
         latencies.sum() / 1e6,
-        spread(
-            sample
-                .threads
-                .iter()
-                .flatten()
-                .map(|(count, _)| *count as f64)
-                .collect()
-        ),
-        spread(
-            sample
-                .threads
-                .iter()
-                .flatten()
-                .map(|(_, nanos)| nanos / 1e9)
-                .collect()
-        ),
+        spread(*operations as f64, |(count, _)| *count as f64),
+        spread(latencies.sum() / 1e9, |(_, nanos)| nanos / 1e9),
     )
 }

@@ -5,32 +5,34 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::bulk::BulkClient;
-use super::destination::Output;
 use super::options::Options;
-use super::output::{self, Interval};
-use super::tables;
+use super::reports::Reports;
 use super::target::Target;
+use super::{output, tables, watchdog};
 use crate::base::error::{Error, Result};
 use crate::base::{cancel, console, machine};
-use crate::cli::compat;
-use crate::load::{Blocking, Draws, Driver, EventLoop, Sample, Stop};
-use crate::model::record::{self, Record};
-use crate::model::{Case, DriverKind, Endpoint};
+use crate::cli::compat::{self, recorder::Recorder};
+use crate::load::{Blocking, Draws, Driver, EventLoop, Stop};
+use crate::model::{Case, DriverKind, Endpoint, record};
 use crate::servers::Targets;
 use crate::stores;
 use crate::stores::mysql::{Batch, Oltp, OltpOptions, Plan, Recovery, Wire, WireSettings};
-
-/// The length of a record's samples, unless `--report-interval` gives another.
-const SAMPLE: Duration = Duration::from_secs(1);
 
 /// An event loop takes about a fifth of the CPU time that the server does for a point select, so it
 /// keeps up with this many busy server threads.
 const CLIENTS_PER_LOOP: u32 = 4;
 
 /// `rerun` is the command line, for the record.
-pub(super) fn run(options: &Options, target: &mut Target, rerun: String) -> Result<()> {
+pub(super) fn run(
+    options: &Options,
+    target: &mut Target,
+    recorder: &Recorder,
+    rerun: String,
+) -> Result<()> {
     let case = case(options, &target.servers);
     let mut result = record::Case::describe(&case);
+    result.rerun = rerun;
+    result.warnings.extend_from_slice(&options.warnings);
     let plan = plan(options);
     let statements = if options.prepares {
         plan.preparable()
@@ -42,47 +44,27 @@ pub(super) fn run(options: &Options, target: &mut Target, rerun: String) -> Resu
         let warning = tables::inspect(options, endpoint, clients, statements)?;
         result.warnings.extend(warning);
     }
-    let mut record = options
-        .json
-        .then(|| Record::begin(record::Kind::Run, "sysbench"));
-    if let Some(record) = &mut record {
-        result.server = Some(record::list_server(
-            &mut record.servers,
-            target.servers.primary().info(),
-        ));
-    }
+    let record = recorder.begin();
     let said = result.warnings.len();
     let measured = measure(options, &case, plan, target, &mut result);
     let measured = measured
         .map_err(|error| target.servers.explain(error))
         .inspect_err(|error| result.fail(error));
-    let warnings = result.warnings[said..].to_vec();
-    if let Some(mut record) = record {
-        result.rerun = rerun;
-
-        record.cases.push(result);
-        record.end();
-        console::out(record.to_json())?;
-    } else if let Ok((sample, reconnects)) = &measured {
-        if options.histogram {
-            Output::Text.line(output::histogram(&sample.tally.latencies))?;
-        }
-        Output::Text.line(output::summary(options, sample, *reconnects))?;
-    }
-    warnings.iter().for_each(console::warn);
-    measured.map(drop)
+    result.warnings[said..].iter().for_each(console::warn);
+    let end = |record| recorder.end(record, &target.servers, vec![result], 1);
+    measured.and(record.map_or(Ok(()), end))
 }
 
-/// Puts the figures into `result`, and gives their sample and the number of reconnections.
+/// Prints the text, and puts the figures into `result`.
 fn measure(
     options: &Options,
     case: &Case,
     plan: Plan,
     target: &mut Target,
     result: &mut record::Case,
-) -> Result<(Sample, u64)> {
-    let output = options.output();
-    output.line(output::preamble(options))?;
+) -> Result<()> {
+    let output = options.output;
+    output.report(output::preamble(options))?;
     let recovery = Recovery {
         codes: options.ignored_errors.clone(),
         ..Recovery::default()
@@ -104,41 +86,36 @@ fn measure(
             cancel::abandonable(move || connect(&it.0, &it.1, &it.2, &it.3, seed))
         }),
     )?;
-    output.line("Threads started!\n")?;
+    output.report("Threads started!\n")?;
+    let limit = |time: Option<Duration>| Some(time? + options.forced_after?);
     if let Some(time) = options.warm_up {
-        output.line(format_args!(
-            "Warming up for {} seconds...\n",
-            time.as_secs()
-        ))?;
-        measurement.warm_up(Stop::after_time(time))?;
+        let seconds = time.as_secs();
+        output.report(format_args!("Warming up for {seconds} seconds...\n"))?;
+        let warm_up = || measurement.warm_up(Stop::after_time(time));
+        watchdog::within(limit(Some(time)), warm_up)?.ok_or_else(|| cut_off("warm-up"))?;
         reconnects.store(0, Ordering::Relaxed);
     }
 
-    let every = options.report_interval.unwrap_or(SAMPLE);
-    let (mut at, mut last, mut done, mut reconnected) = (Duration::ZERO, Duration::ZERO, 0, 0);
-    let sample = measurement.measure(options.stop, every, &mut |tally, elapsed| {
-        let length = elapsed - std::mem::replace(&mut last, elapsed);
-        let reconnects = reconnects.load(Ordering::Relaxed) - reconnected;
-        (at, done, reconnected) = (
-            at + every,
-            done + tally.operations,
-            reconnected + reconnects,
-        );
-        if options.report_interval.is_some() {
-            let interval = Interval {
-                at,
-                length,
-                tally,
-                reconnects,
-                done,
-            };
+    let mut reports = Reports::new(options, reconnects);
+    let every = reports.every();
+    let sample = watchdog::within(limit(options.stop.time), || {
+        measurement.measure(options.stop, every, &mut |tally, elapsed| {
             // Output that cannot be written is reported with the summary.
-            let _ = output.line(output::interval(options, &interval));
-        }
+            let _ = reports.tick(tally, elapsed);
+        })
     })?;
+    let Some(sample) = sample else {
+        return reports.cut_off().and(Err(cut_off("run")));
+    };
     measurement.figures.fill(result);
     measurement.close(false)?;
-    Ok((sample, reconnects.load(Ordering::Relaxed)))
+    reports.finish(sample)
+}
+
+fn cut_off(what: &str) -> Error {
+    Error::failed(format_args!(
+        "--forced-shutdown ended the {what} while events were unanswered; no figure counts those"
+    ))
 }
 
 fn plan(options: &Options) -> Plan {

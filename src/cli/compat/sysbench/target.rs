@@ -158,5 +158,6 @@ fn tls(flags: &Flags) -> Result<Option<Tls>> {
         ca_file,
         identity: certificate.zip(key),
         insecure,
+        server_name: None,
     }))
 }

@@ -98,19 +98,13 @@ impl<'a> Loader<'a> {
                 (self.observer)(Stage::Reused, table);
                 continue;
             }
-            if comment.is_some() {
-                (self.observer)(Stage::Dropping, table);
-                admin.run(format!("DROP TABLE {}", quoted(&table.name)))?;
-            }
-            (self.observer)(Stage::Creating, table);
-            let created = admin.run(table.create());
-            created.map_err(|e| e.during(format_args!("creating {}", table.name)))?;
-            let observer = self.observer;
-            missing.push(NewTable { table, observer });
+            missing.push(table);
         }
         drop(admin);
-        let load = || load_all(&missing, self.threads, || self.connect());
-        let bytes: f64 = missing.iter().map(|it| it.table.bytes()).sum();
+        // One thread finishes a table before it creates the next, as sysbench's does.
+        let at_once = if self.threads == 1 { 1 } else { usize::MAX };
+        let load = || (missing.chunks(at_once)).try_for_each(|it| self.make(it, &comments));
+        let bytes: f64 = missing.iter().map(|it| it.bytes()).sum();
         match self.throwaway && bytes >= BULK_BYTES {
             true => in_bulk(self.endpoint, load),
             false => load(),
@@ -119,6 +113,24 @@ impl<'a> Loader<'a> {
             created: missing.len() as u32,
             reused: (tables.len() - missing.len()) as u32,
         })
+    }
+
+    /// Creates the tables, in place of any that are among `existing`, and then fills them.
+    fn make(&self, tables: &[&Table], existing: &HashMap<String, String>) -> Result<()> {
+        let (mut admin, mut created) = (self.connect()?, Vec::new());
+        let observer = self.observer;
+        for &table in tables {
+            if existing.contains_key(&table.name) {
+                observer(Stage::Dropping, table);
+                admin.run(format!("DROP TABLE {}", quoted(&table.name)))?;
+            }
+            observer(Stage::Creating, table);
+            let made = admin.run(table.create());
+            made.map_err(|e| e.during(format_args!("creating {}", table.name)))?;
+            created.push(NewTable { table, observer });
+        }
+        drop(admin);
+        load_all(&created, self.threads, || self.connect())
     }
 }
 

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::Transfer;
+use crate::base::console;
 use crate::base::error::{Error, Result};
 use crate::base::status;
 use crate::stores::mysql::Admin;
@@ -115,6 +116,9 @@ impl<T: TableLoad> Stripe<'_, T> {
 
 /// Hidden unless standard error is a terminal.
 fn progress_bar(rows: u64) -> ProgressBar {
+    if !console::shows_progress() {
+        return ProgressBar::hidden();
+    }
     let style =
         ProgressStyle::with_template("seeding {wide_bar} {human_pos}/{human_len} rows, {eta}");
     let bar = ProgressBar::new(rows)

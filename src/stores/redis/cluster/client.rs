@@ -186,7 +186,8 @@ impl ClusterClient {
             if let Check::Kept(value, _) = *check {
                 (self.batch).resume(value, request.checks.start + request.replies, reply);
             }
-            if is_miss && !std::mem::replace(&mut self.missed[request.operation], true) {
+            let missed = &mut self.missed[request.operation];
+            if is_miss && (!std::mem::replace(missed, true) || self.shared.plan.span > 1) {
                 self.flight.outcome.misses += 1;
             }
             request.replies += 1;

@@ -18,6 +18,7 @@ pub(super) fn of(word: &Word) -> Vec<u8> {
             Part::Key | Part::Group | Part::Tag | Part::OtherKey | Part::Int { .. } => {
                 arg.push(DIGITS)
             }
+            Part::Next(_) | Part::Again(_) => arg.push(DIGITS),
             Part::Stamp(_) | Part::Payload(..) | Part::Value(_) => arg.push(ANY),
         }
     }

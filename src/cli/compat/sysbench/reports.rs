@@ -1,0 +1,140 @@
+//! Follows a run, and prints its interval lines, its checkpoints and its last summary.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use super::options::Options;
+use super::output::{self, Interval, Summary};
+use crate::base::error::Result;
+use crate::load::{Sample, Tally};
+
+const SECOND: Duration = Duration::from_secs(1);
+
+/// The run's totals at one moment.
+#[derive(Clone, Default)]
+struct Totals {
+    tally: Tally,
+    elapsed: Duration,
+    reconnects: u64,
+}
+
+pub(super) struct Reports<'a> {
+    options: &'a Options,
+    reconnects: Arc<AtomicU64>,
+    /// When the last tick was due.
+    at: Duration,
+    latest: Totals,
+    checkpoint: Option<Totals>,
+    /// What has been done since the last interval line, and the time and reconnections at that line.
+    interval: Tally,
+    last_line: (Duration, u64),
+}
+
+impl<'a> Reports<'a> {
+    pub fn new(options: &'a Options, reconnects: Arc<AtomicU64>) -> Self {
+        Self {
+            options,
+            reconnects,
+            at: Duration::ZERO,
+            latest: Totals::default(),
+            checkpoint: None,
+            interval: Tally::default(),
+            last_line: Default::default(),
+        }
+    }
+
+    /// The time between ticks, which is also the length of a record's samples.
+    pub fn every(&self) -> Duration {
+        let options = self.options;
+        let has_only_lines = options.checkpoints.is_empty() && options.forced_after.is_none();
+        (options.report_interval.filter(|_| has_only_lines)).unwrap_or(SECOND)
+    }
+
+    /// Takes what was done since the last tick.
+    pub fn tick(&mut self, tally: &Tally, elapsed: Duration) -> Result<()> {
+        let options = self.options;
+        self.at += self.every();
+        self.latest.tally.merge(tally);
+        self.latest.elapsed = elapsed;
+        self.latest.reconnects = self.reconnects.load(Ordering::Relaxed);
+        let second = self.at.as_secs();
+        if let Some(length) = options.report_interval {
+            self.interval.merge(tally);
+            if second.is_multiple_of(length.as_secs()) {
+                self.print_line()?;
+            }
+        }
+        if options.checkpoints.contains(&second) {
+            let summary = output::summary(options, &self.since_checkpoint());
+            self.checkpoint = Some(self.latest.clone());
+            let title = format!("[ {second}s ] Checkpoint report:");
+            options.output.report(format_args!("{title}\n{summary}"))?;
+        }
+        Ok(())
+    }
+
+    fn print_line(&mut self) -> Result<()> {
+        let now = (self.latest.elapsed, self.latest.reconnects);
+        let before = std::mem::replace(&mut self.last_line, now);
+        let interval = Interval {
+            at: self.at,
+            length: now.0 - before.0,
+            tally: &std::mem::take(&mut self.interval),
+            reconnects: now.1 - before.1,
+            done: self.latest.tally.operations,
+        };
+        (self.options.output).report(output::interval(self.options, &interval))
+    }
+
+    fn since_checkpoint(&self) -> Summary {
+        let (latest, start) = (&self.latest, Totals::default());
+        let before = self.checkpoint.as_ref().unwrap_or(&start);
+        Summary {
+            sample: Sample {
+                tally: latest.tally.since(&before.tally),
+                elapsed: latest.elapsed,
+                ..Sample::default()
+            },
+            since: before.elapsed,
+            reconnects: latest.reconnects - before.reconnects,
+        }
+    }
+
+    /// Prints the last summary. `sample` is the whole run.
+    pub fn finish(mut self, sample: Sample) -> Result<()> {
+        let reconnects = self.reconnects.load(Ordering::Relaxed);
+        let summary = match self.checkpoint {
+            Some(_) => {
+                self.latest = Totals {
+                    tally: sample.tally,
+                    elapsed: sample.elapsed,
+                    reconnects,
+                };
+                self.since_checkpoint()
+            }
+            None => Summary {
+                sample,
+                since: Duration::ZERO,
+                reconnects,
+            },
+        };
+        let (options, out) = (self.options, self.options.output);
+        if options.json {
+            return Ok(());
+        }
+        if options.histogram {
+            out.report(output::HISTOGRAM_TITLE)?;
+            out.line(output::histogram(&summary.sample.tally.latencies))?;
+            out.report(" ")?;
+        }
+        out.report(output::summary(options, &summary))
+    }
+
+    /// Prints what had been answered by the last tick of a run that was cut off.
+    pub fn cut_off(self) -> Result<()> {
+        let out = self.options.output;
+        out.line(output::FORCED)?;
+        out.report(output::summary(self.options, &self.since_checkpoint()))
+    }
+}
