@@ -55,6 +55,17 @@ pub(crate) trait Backend: Sync {
     /// Succeeds once the server answers a query.
     fn ping(&self, endpoint: &Endpoint) -> Result<()>;
 
+    /// Gives a server that has just started the settings that it could not be started with.
+    fn finish_start(&self, _settings: &Settings, _endpoint: &Endpoint) -> Result<()> {
+        Ok(())
+    }
+
+    /// What the log of a server that did not start gives as the cause, on one line.
+    fn error_line(&self, log: &str) -> Option<String>;
+
+    /// Adds what such a log names to the `unknown` settings and the `unloadable` modules.
+    fn note_refused(&self, log: &str, settings: &mut Settings);
+
     /// How its servers become a cluster, if they can.
     fn clustering(&self) -> Option<Clustering> {
         None

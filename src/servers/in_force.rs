@@ -23,6 +23,13 @@ impl Settings {
             )));
         }
         let (mut warnings, mut wrong) = (Vec::new(), Vec::new());
+        let dropped = (self.optional.iter()).filter(|name| !reported.contains_key(*name));
+        let dropped = Vec::from_iter(dropped.map(String::as_str)).join(", ");
+        if !dropped.is_empty() {
+            warnings.push(format!(
+                "this version no longer has these options, so they are not in force: {dropped}"
+            ));
+        }
         for (name, asked) in &self.asked {
             let Some(actual) = reported.get(name).filter(|it| differs(asked, it)) else {
                 continue;

@@ -21,6 +21,7 @@ mod process;
 mod program;
 mod provisioner;
 mod reaper;
+mod refusals;
 mod running;
 mod seed_cache;
 mod server;

@@ -25,6 +25,14 @@ pub(crate) struct Settings {
     pub overridden: BTreeSet<String>,
     /// The files that the config would have included.
     pub includes: Vec<String>,
+    /// The config's options that only some versions have. A server that lacks one ignores it.
+    pub optional: BTreeSet<String>,
+    /// The config's modules that were left out.
+    pub unloaded: Vec<String>,
+    /// The names of settings that an earlier start showed to be unknown. They are not read.
+    pub unknown: BTreeSet<String>,
+    /// The file names of modules that an earlier start could not load. The config's are not read.
+    pub unloadable: BTreeSet<String>,
     /// Whether the server is to be a node of a cluster.
     pub is_node: bool,
 }
@@ -47,6 +55,13 @@ impl Settings {
             warnings.push(format!(
                 "included files are not read, so their settings are not in force: {}",
                 self.includes.join(", ")
+            ));
+        }
+        if !self.unloaded.is_empty() {
+            warnings.push(format!(
+                "these modules were left out of the config, since the server cannot load them or \
+                 has them already: {}; the setting `modules` lists those that it runs with",
+                self.unloaded.join(", ")
             ));
         }
         warnings

@@ -1,10 +1,12 @@
 //! What containers and child processes share: a port, a password, the wait until the server answers,
 //! and the end of the log when it does not.
 
+use std::cell::RefCell;
 use std::net::{Ipv4Addr, TcpListener};
 use std::time::{Duration, Instant};
 
 use super::log::{exit_status, tail};
+use super::refusals::{FailedStart, start_despite};
 use super::running::{Access, Launched, Launcher, Running, explain};
 use super::server::Ownership;
 use super::settings::Settings;
@@ -22,22 +24,25 @@ pub(super) fn start(
     launcher: &dyn Launcher,
     spec: &ServerSpec,
 ) -> Result<Server> {
-    let mut settings = Settings::default();
-    let config = spec.config.as_ref().map_or("", |file| &file.text);
-    backend.read_settings(&mut settings, config, &spec.args);
-    settings.is_node = spec.cluster.is_some();
     let password = new_password();
-    let start_one = |free_port: &dyn Fn() -> Result<u16>| {
-        start_one(backend, launcher, spec, &settings, &password, free_port)
+    let start_all = |settings: &Settings, failure: &mut Option<FailedStart>| {
+        let failure = RefCell::new(failure);
+        let start_one = |free_port: &dyn Fn() -> Result<u16>| {
+            let started = start_one(backend, launcher, spec, settings, &password, free_port)?;
+            started.map_err(|it| failure.borrow_mut().insert(it).error.clone())
+        };
+        match spec.cluster.zip(backend.clustering()) {
+            Some((count, clustering)) => cluster::start(count, clustering, start_one),
+            None => start_one(&free_port),
+        }
     };
-    let (mut launched, mut endpoint) = match spec.cluster.zip(backend.clustering()) {
-        Some((count, clustering)) => cluster::start(count, clustering, start_one)?,
-        None => start_one(&free_port)?,
-    };
+    let ((mut launched, mut endpoint), settings) = start_despite(backend, spec, start_all)?;
+    let server = format!("{} ({})", spec.store.title(), launched.origin.source);
+    let finished = backend.finish_start(&settings, &endpoint);
+    finished.map_err(|error| error.during(&server))?;
     launched.origin.warnings.extend(settings.warnings());
     let description = describe::ask(backend, &endpoint)?;
     (endpoint.nodes, endpoint.timeout) = (description.nodes.clone(), spec.timeout);
-    let server = format!("{} ({})", spec.store.title(), launched.origin.source);
     let adjusted = settings.check_in_force(&description.settings);
     (launched.origin.warnings).extend(adjusted.map_err(|error| error.during(server))?);
     Ok(Server {
@@ -54,7 +59,7 @@ pub(super) fn start(
     })
 }
 
-/// One server that answers.
+/// One server that answers, or the log of one that was launched and did not.
 fn start_one(
     backend: &'static dyn Backend,
     launcher: &dyn Launcher,
@@ -62,7 +67,7 @@ fn start_one(
     settings: &Settings,
     password: &Secret,
     free_port: &dyn Fn() -> Result<u16>,
-) -> Result<(Launched, Endpoint)> {
+) -> Result<Result<(Launched, Endpoint), FailedStart>> {
     let mut retries = 0..4;
     loop {
         let access = Access {
@@ -84,16 +89,15 @@ fn start_one(
             nodes: Vec::new(),
         };
         let error = match wait_until_ready(launched.running.as_mut(), backend, &endpoint) {
-            Ok(()) => return Ok((launched, endpoint)),
+            Ok(()) => return Ok(Ok((launched, endpoint))),
             Err(error) if error.kind() == ErrorKind::Cancelled => return Err(error),
             Err(error) => error,
         };
         let log = launched.running.log();
         // Another program can take the port between our finding it free and the server's start.
         if !log.contains("Address already in use") || retries.next().is_none() {
-            let (title, source) = (spec.store.title(), launched.origin.source);
-            let message = format!("{title} ({source}) did not start: {error}{}", tail(&log));
-            return Err(Error::failed(message));
+            let server = format!("{} ({})", spec.store.title(), launched.origin.source);
+            return Ok(Err(FailedStart { server, error, log }));
         }
     }
 }

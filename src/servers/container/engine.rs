@@ -15,7 +15,7 @@ use testcontainers::core::client::docker_client_instance;
 use testcontainers::runners::AsyncRunner;
 use tokio::runtime::{Builder, Runtime};
 
-use super::owner;
+use super::{owner, registry, socket};
 use crate::base::cancel;
 use crate::base::error::{Context, Error, Result};
 use crate::model::record::Network;
@@ -39,10 +39,14 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    /// The engine that testcontainers finds, or why there is none.
+    /// The engine of this machine or this user, or why there is none.
     pub fn shared() -> Result<Arc<Self>> {
         static ENGINE: OnceLock<Result<Arc<Engine>>> = OnceLock::new();
-        ENGINE.get_or_init(|| Self::connect().map(Arc::new)).clone()
+        let find = || {
+            socket::choose();
+            Self::connect().map(Arc::new)
+        };
+        ENGINE.get_or_init(find).clone()
     }
 
     pub fn connect() -> Result<Self> {
@@ -87,16 +91,24 @@ impl Engine {
         self.call(self.docker.inspect_image(image)).ok()?.id
     }
 
-    /// Asks the registry, without credentials, whether it has `image`.
+    /// Asks the registry whether it has `image`, with the credentials that a pull would send.
     pub fn could_pull(&self, image: &str) -> Result<()> {
-        let request = self.docker.inspect_registry_image(image, None);
-        (wait(&self.runtime, request, REQUEST, Duration::ZERO).map(drop))
+        let name = image.to_owned();
+        // A credential helper may wait for the user.
+        let credentials = cancel::abandonable(move || Ok(registry::credentials(&name)))?;
+        let ask = || {
+            let request = (self.docker).inspect_registry_image(image, credentials.clone());
+            wait(&self.runtime, request, REQUEST, Duration::ZERO).map(drop)
+        };
+        registry::patiently(image, ask)
             .map_err(|error| error.during(format_args!("{image} is not here or within reach")))
     }
 
     pub fn pull(&self, image: &str) -> Result<()> {
-        let request = generic(image).pull_image();
-        wait(&self.runtime, request, PULL, Duration::ZERO).map(drop)
+        registry::patiently(image, || {
+            let request = generic(image).pull_image();
+            wait(&self.runtime, request, PULL, Duration::ZERO).map(drop)
+        })
     }
 
     /// The warning for an image that was built for another kind of processor.
@@ -177,7 +189,10 @@ fn network(info: &SystemInfo, hostname: &str) -> Result<Network> {
     let desktop = (info.operating_system.iter()).any(|system| system.contains("Desktop"));
     let mut options = info.security_options.iter().flatten();
     let has_own_users = options.any(|it| it.contains("rootless") || it.contains("userns"));
-    if desktop || has_own_users || !cfg!(target_os = "linux") {
+    // These virtual machines forward their published ports to this one.
+    let in_lima = (info.name.as_deref())
+        .is_some_and(|it| it != hostname && (it.starts_with("colima") || it.starts_with("lima-")));
+    if desktop || in_lima || has_own_users || !cfg!(target_os = "linux") {
         return Ok(Network::PublishedPort);
     }
     match info.name.as_deref() {
@@ -233,6 +248,7 @@ mod tests {
         assert_eq!(engine("here", "Debian", "name=rootless"), published);
         assert_eq!(engine("here", "Debian", "name=userns"), published);
         assert_eq!(engine("vm", "Docker Desktop", ""), published);
+        assert_eq!(engine("colima", "Ubuntu", ""), published);
         assert_eq!(engine("elsewhere", "Debian", ""), None);
     }
 }

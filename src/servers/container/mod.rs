@@ -4,6 +4,8 @@ mod copies;
 mod engine;
 mod owner;
 mod reaper;
+mod registry;
+mod socket;
 
 use std::collections::HashMap;
 use std::mem::ManuallyDrop;

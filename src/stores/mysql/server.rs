@@ -1,13 +1,14 @@
 //! How a MySQL or MariaDB server is found, started and stopped.
 
 mod recipe;
+mod time_zone;
 
 use std::ffi::OsString;
 use std::path::Path;
 
 use mysql::prelude::Queryable;
 
-use super::{describe, initialise, mysql_error};
+use super::{describe, initialise, mysql_error, settings};
 use crate::base::error::Result;
 use crate::base::secret::Secret;
 use crate::model::{Endpoint, record};
@@ -157,6 +158,21 @@ impl Backend for Mysql {
             .mysql()?
             .query_drop("SELECT 1")
             .map_err(mysql_error)
+    }
+
+    fn finish_start(&self, settings: &Settings, endpoint: &Endpoint) -> Result<()> {
+        match settings.changed.contains_key(settings::ZONE) {
+            true => time_zone::apply(endpoint),
+            false => Ok(()),
+        }
+    }
+
+    fn error_line(&self, log: &str) -> Option<String> {
+        settings::error_line(log).map(str::to_owned)
+    }
+
+    fn note_refused(&self, log: &str, settings: &mut Settings) {
+        settings.note_refused_by_mysql(log);
     }
 
     fn shut_down(&self, endpoint: &Endpoint) -> Result<()> {

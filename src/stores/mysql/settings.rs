@@ -1,5 +1,6 @@
 //! MySQL's and MariaDB's settings: our defaults, then the suite's option file, then its flags.
 
+use crate::base::text::fold;
 use crate::servers::{Settings, in_bytes, listed, options};
 
 /// The options that a throwaway server decides for itself. Any option whose value is a path outside
@@ -8,7 +9,7 @@ const OURS: &str = "\
     datadir basedir tmpdir chroot pid_file log_error syslog* log_syslog* init_file user daemonize \
     defaults_* no_defaults secure_file_priv log_bin_index innodb_directories \
     innodb_data_home_dir innodb_log_group_home_dir innodb_undo_directory innodb_doublewrite_dir \
-    port socket bind_address networking admin_* extra_port mysqlx* ssl_* require_secure_transport \
+    port socket bind_address networking host_cache admin_* extra_port mysqlx* ssl_* require_secure_transport \
     grant_tables read_only super_read_only offline_mode \
     relay_log* master_* report_* replicate_* group_replication* wsrep* rpl_semi_sync*";
 
@@ -27,6 +28,25 @@ const ADJUSTED: &str = "\
     host_cache_size large_pages lower_case_table_names log_slave_updates log_replica_updates \
     slave_* replica_* expire_logs_days binlog_expire_logs_seconds query_cache_* \
     myisam_recover_options sql_mode collation_*";
+
+/// Variables that old option files often have, and that MySQL 8.0, 8.4 or 9 has dropped. One that
+/// was only renamed is not among them: it should be in force, so it has to be corrected.
+const DROPPED: &str = "\
+    query_cache_type query_cache_size query_cache_limit query_cache_min_res_unit \
+    query_cache_wlock_invalidate expire_logs_days log_warnings sync_frm secure_auth old_passwords \
+    show_compatibility_56 metadata_locks_cache_size metadata_locks_hash_instances max_tmp_tables \
+    multi_range_count thread_concurrency internal_tmp_disk_storage_engine \
+    innodb_file_format innodb_file_format_check innodb_file_format_max innodb_large_prefix \
+    innodb_support_xa innodb_checksums innodb_locks_unsafe_for_binlog innodb_undo_logs \
+    innodb_additional_mem_pool_size innodb_log_files_in_group \
+    default_authentication_plugin avoid_temporal_upgrade show_old_temporals \
+    binlog_transaction_dependency_tracking transaction_write_set_extraction \
+    log_bin_use_v1_row_events slave_rows_search_algorithms";
+
+/// A new server has no table of time zones, and would not start with a named one. So the zone goes
+/// into this variable, which only a replica uses, and is set once the server runs.
+pub(super) const ZONE_HOLDER: &str = "report_host";
+pub(super) const ZONE: &str = "default_time_zone";
 
 const UNITS: [(&str, u64); 4] = [
     ("k", 1 << 10),
@@ -66,6 +86,7 @@ impl Settings {
                 self.lines.push(line.to_owned());
             } else if for_server && let Some(option) = self.admit(line, only_for) {
                 self.config_marker = Some(MARKER);
+                let option = self.allow_dropped(option, only_for.is_none());
                 self.lines.push(option);
             }
         }
@@ -86,6 +107,22 @@ impl Settings {
         }
     }
 
+    /// Lets the server start without an option that it has dropped. Only a config file gets this
+    /// allowance: a flag is there to be measured.
+    fn allow_dropped(&mut self, option: String, applies: bool) -> String {
+        let name = written_name(&option);
+        if !listed(DROPPED, &name) {
+            return option;
+        }
+        self.optional.extend(applies.then_some(name));
+        format!("loose-{option}")
+    }
+
+    pub(super) fn note_refused_by_mysql(&mut self, log: &str) {
+        let option = log.lines().find_map(unknown_option);
+        self.unknown.extend(option.map(written_name));
+    }
+
     /// Gives the server arguments that are no long option.
     fn pass_on(&mut self, words: &[String]) {
         self.flags.extend_from_slice(words);
@@ -97,9 +134,12 @@ impl Settings {
     fn admit(&mut self, option: &str, group: Option<&str>) -> Option<String> {
         let certain = group.is_none();
         let bare = option.split('#').next().unwrap_or_default();
-        let (written, value) = bare.split_once('=').unwrap_or((bare, ""));
+        let value = bare.split_once('=').map_or("", |(_, value)| value);
         let value = value.trim().trim_matches(['"', '\'']);
-        let full = written.trim().to_ascii_lowercase().replace('-', "_");
+        let full = written_name(option);
+        if self.unknown.contains(&full) {
+            return None;
+        }
         let full = full.strip_prefix("loose_").unwrap_or(&full);
         let name = (["skip_", "disable_", "enable_"].iter())
             .find_map(|prefix| full.strip_prefix(prefix))
@@ -116,6 +156,12 @@ impl Settings {
         }
         let text = format!("[{}] {option}", group.unwrap_or_default());
         self.given.push((name.to_owned(), text));
+        if name == ZONE {
+            for name in [ZONE, "time_zone"] {
+                self.changed.insert(name.to_owned(), value.to_owned());
+            }
+            return Some(format!("{ZONE_HOLDER}={value}"));
+        }
         // `skip_name_resolve` is reported under that name, and `skip_log_bin` as `log_bin`.
         for name in [full, name] {
             self.changed.insert(name.to_owned(), value.to_owned());
@@ -162,4 +208,23 @@ impl Settings {
             .map(|(name, value)| format!("--loose-{name}={value}"))
             .collect()
     }
+}
+
+/// The name in `name=value`, in lower case and with `_` for `-`.
+fn written_name(option: &str) -> String {
+    fold(option.split(['=', '#']).next().unwrap_or_default().trim())
+}
+
+/// The option that a line of the log refuses as unknown.
+fn unknown_option(line: &str) -> Option<&str> {
+    let (_, error) = line.split_once("[ERROR]")?;
+    let starts = ["unknown variable '", "unknown option '--"];
+    let (_, option) = starts.iter().find_map(|start| error.split_once(start))?;
+    option.split('\'').next()
+}
+
+/// The error about an unknown option, or else the first error.
+pub(super) fn error_line(log: &str) -> Option<&str> {
+    let first = || log.lines().find(|line| line.contains("[ERROR]"));
+    (log.lines().find(|line| unknown_option(line).is_some())).or_else(first)
 }

@@ -11,7 +11,7 @@ use crate::servers::{Description, Dialer, Roots};
 
 type Values = BTreeMap<String, String>;
 
-const UNKNOWN: &str = "unknown";
+pub(super) const UNKNOWN: &str = "unknown";
 
 /// The settings that bear on speed or durability.
 const SETTINGS: &str = "\

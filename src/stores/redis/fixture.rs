@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::cluster::each_primary;
+use super::leftovers::KnownKeys;
 use super::ops::{self, Needs};
 use super::pipeline::Pipeline;
 use super::plan::GROUP;
@@ -28,6 +29,8 @@ pub(super) struct KeyFixture {
     throwaway: bool,
     /// Whether the guard is off, so that the run's keys may be in any database.
     disposable: bool,
+    /// Behind a proxy that cannot list keys.
+    known_keys: Option<KnownKeys>,
     /// Whether it is a throwaway server that may write to disk in the background.
     settles: bool,
     payload: Sizes,
@@ -60,6 +63,7 @@ impl KeyFixture {
             prefix: server.prefix().to_owned(),
             throwaway: server.is_throwaway(),
             disposable: case.server().disposable,
+            known_keys: KnownKeys::of(case, server, needs)?,
             settles: server.is_throwaway() && (server.defers_writes() || case.setup.is_some()),
             payload: case.payload_range.unwrap_or(payload.into()),
             cycle: cycle.map(|needs| (*needs, capacity)),
@@ -138,9 +142,10 @@ impl KeyFixture {
         // A server at its `maxclients` needs a moment to notice that our clients have gone.
         let deadline = Instant::now() + Duration::from_secs(1);
         loop {
-            let removed = match self.disposable {
-                true => leftovers::remove_everywhere(&self.endpoint, &self.prefix),
-                false => leftovers::remove(&self.endpoint, &self.prefix),
+            let removed = match (&self.known_keys, self.disposable) {
+                (Some(keys), _) => keys.remove(&self.endpoint),
+                (None, true) => leftovers::remove_everywhere(&self.endpoint, &self.prefix),
+                (None, false) => leftovers::remove(&self.endpoint, &self.prefix),
             };
             if removed.is_ok() || Instant::now() > deadline {
                 return removed;

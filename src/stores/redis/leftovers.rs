@@ -1,5 +1,7 @@
 //! Removes a run's keys from a server that stays.
 
+mod proxy;
+
 use std::time::{Duration, Instant};
 
 use redis::{Connection, RedisResult, Value};
@@ -9,6 +11,8 @@ use super::redis_error;
 use crate::base::error::{Error, Result};
 use crate::base::{cancel, console};
 use crate::model::Endpoint;
+
+pub(super) use proxy::KnownKeys;
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use super::{cluster, describe, redis_error};
+use super::{cluster, describe, redis_error, settings};
 use crate::base::error::{Context, Result};
 use crate::base::secret::Secret;
 use crate::model::{Endpoint, record};
@@ -103,6 +103,14 @@ impl Backend for Redis {
         redis::cmd("PING")
             .exec(&mut endpoint.redis()?)
             .map_err(redis_error)
+    }
+
+    fn error_line(&self, log: &str) -> Option<String> {
+        settings::error_line(log)
+    }
+
+    fn note_refused(&self, log: &str, settings: &mut Settings) {
+        settings.note_refused_by_redis(log);
     }
 
     fn clustering(&self) -> Option<Clustering> {

@@ -13,6 +13,13 @@ const OURS: &str = "\
 /// The directives that the server reports in a spelling of its own.
 const RESPELT: &str = "notify-keyspace-events shutdown-on-*";
 
+/// What the log has before a directive that it quotes, and before a module that it cannot load.
+const QUOTED: &str = ">>> '";
+const UNLOADABLE: &str = "Can't load module from ";
+
+/// What it says of a quoted directive that it does not know. Version 8 takes it for a module's.
+const UNKNOWN: [&str; 2] = ["Bad directive", "Unresolved Configuration"];
+
 const DAY_MS: u32 = 86_400_000;
 
 const UNITS: [(&str, u64); 6] = [
@@ -27,8 +34,12 @@ const UNITS: [(&str, u64); 6] = [
 impl Settings {
     pub(super) fn read_redis(&mut self, config: &str, args: &[String]) {
         for line in config.lines().map(str::trim) {
-            if !line.is_empty() && !line.starts_with('#') {
-                self.add_directive(line);
+            match module(line) {
+                Some(path) if self.unloadable.contains(file_name(&path)) => {
+                    self.unloaded.push(path)
+                }
+                _ if line.is_empty() || line.starts_with('#') => {}
+                _ => self.add_directive(line),
             }
         }
         for option in options(args) {
@@ -54,6 +65,9 @@ impl Settings {
         let (name, value) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         let name = name.replace(['"', '\''], "").to_ascii_lowercase();
         let value = value.trim().to_owned();
+        if self.unknown.contains(&name) {
+            return;
+        }
         if name == "include" {
             self.includes.push(value);
         } else if listed(OURS, &name) {
@@ -65,6 +79,19 @@ impl Settings {
                 self.asked.insert(name.clone(), asked);
             }
             self.changed.insert(name, value);
+        }
+    }
+
+    pub(super) fn note_refused_by_redis(&mut self, log: &str) {
+        let after = |start| {
+            log.lines()
+                .filter_map(move |it| Some(it.split_once(start)?.1))
+        };
+        let paths = after(UNLOADABLE).filter_map(|rest| Some(rest.rsplit_once(": ")?.0));
+        (self.unloadable).extend(paths.map(|path| file_name(path).to_owned()));
+        if UNKNOWN.iter().any(|words| log.contains(words)) {
+            let names = after(QUOTED).filter_map(|rest| rest.split([' ', '\'']).next());
+            self.unknown.extend(names.map(str::to_ascii_lowercase));
         }
     }
 
@@ -89,4 +116,31 @@ impl Settings {
 fn quoted(value: &str) -> String {
     let escaped = value.replace('\\', "\\\\").replace('"', "\\\"");
     format!("\"{}\"", escaped.replace('\n', "\\n"))
+}
+
+/// The file that a `loadmodule` line names.
+fn module(line: &str) -> Option<String> {
+    let mut words = shlex::Shlex::new(line);
+    let is_module = words.next()?.eq_ignore_ascii_case("loadmodule");
+    words.next().filter(|_| is_module)
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// A directive that the log quotes and what is wrong with it, or else its last warning.
+pub(super) fn error_line(log: &str) -> Option<String> {
+    let lines = Vec::from_iter(log.lines().map(str::trim));
+    let Some(at) = lines.iter().position(|line| line.contains(QUOTED)) else {
+        let warning = lines.iter().rfind(|line| line.contains(" # "));
+        return warning.map(ToString::to_string);
+    };
+    let directive = &lines[at][lines[at].find(QUOTED)?..];
+    let unknown = lines
+        .iter()
+        .find(|it| UNKNOWN.iter().any(|words| it.contains(words)));
+    let reason = unknown.or(lines.get(at + 1))?;
+    let reason = reason.split_once(" # ").map_or(*reason, |(_, text)| text);
+    Some(format!("{}: {directive}", reason.trim_end_matches(':')))
 }
