@@ -103,7 +103,13 @@ fn tls_verifies_the_server_on_the_wire_driver() {
     let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2";
     let signed = "-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE \
                   -addext subjectAltName=IP:127.0.0.1";
-    for (name, extra) in [("ca", ""), ("other", ""), ("leaf", signed)] {
+    let named = signed.replace("IP:127.0.0.1", "DNS:cache.test");
+    for (name, extra) in [
+        ("ca", ""),
+        ("other", ""),
+        ("leaf", signed),
+        ("named", &named),
+    ] {
         let line = format!("{request} -subj /CN={name} -keyout {name}.key -out {name}.pem {extra}");
         succeed(sandbox.command("openssl").args(line.split_whitespace()));
     }
@@ -135,4 +141,16 @@ fn tls_verifies_the_server_on_the_wire_driver() {
     let mut get = redis::cmd("GET");
     get.arg("counter:__rand_int__");
     assert_eq!(get.query(&mut server.redis_connection()), Ok(75));
+
+    server.ask::<()>(&format!(
+        "CONFIG SET tls-cert-file {folder}/named.pem tls-key-file {folder}/named.key"
+    ));
+    let trusting = format!("{tls} {identity} --cacert ca.pem");
+    let record = with(&format!("{trusting} --sni cache.test"))
+        .exits(0)
+        .json();
+    assert_eq!(record["servers"]["redis"]["product"], "Redis");
+    for flags in [trusting.clone(), format!("{trusting} --sni other.test")] {
+        says(&with(&flags).exits(1).stderr, "certificate");
+    }
 }

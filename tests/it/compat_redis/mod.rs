@@ -3,6 +3,7 @@
 mod connecting;
 mod running;
 mod sameness;
+mod scripts;
 
 use std::process::Command;
 

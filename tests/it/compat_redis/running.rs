@@ -162,6 +162,8 @@ fn a_flag_without_effect_is_pointed_out() {
     let ran = rig.ours("-n 1 -r 9 -t set -q ping").exits(0);
     says(&ran.stderr, "-r has no effect");
     says(&ran.stderr, "-t has no effect");
+    let ran = rig.ours("-n 1 --sequential -t set -q").exits(0);
+    says(&ran.stderr, "--sequential has no effect");
 }
 
 #[test]
@@ -193,9 +195,16 @@ fn what_cannot_be_done_is_refused_by_name_before_anything_is_sent() {
     let rig = Rig::new(&[]);
     let refusals = [
         ("--mptcp", "--mptcp is not supported"),
-        ("-I", "-I is not supported"),
+        ("-I --json", "--json"),
+        ("ping ; 3", "the count 3 has no command"),
+        ("0 ping", "neither a command nor a count"),
+        ("100001 ping", "at most 100000 commands"),
+        ("-P 200 100000 ping", "lower -P"),
+        (";", "there is no command"),
+        ("--out /dev/null/out", "cannot write to the output folder"),
         ("--enable-tracking", "--enable-tracking is not supported"),
-        ("--tls --sni name", "--sni is not supported"),
+        ("--sni name", "need --tls"),
+        ("--tls --sni name --cluster", "--cluster"),
         ("--frobnicate", "--frobnicate"),
         ("-t set,gte", "unknown test \"gte\"; did you mean \"get\"?"),
         ("-t ,", "the tests are ping_inline"),

@@ -87,6 +87,40 @@ fn mget_is_valkey_benchmarks() {
 }
 
 #[test]
+fn sequences_placeholders_and_sequential_are_valkey_benchmarks() {
+    let program = conda_bin("valkey-server").join("valkey-benchmark");
+    let (rig, value) = (Rig::new(&[]), Regex::new(r#""v(\\.|[^"\\ ]){5}""#).unwrap());
+    let lines = [
+        ("-n 5 -- incr foo ; 2 incr bar", 6),
+        ("-n 8 -P 2 -- multi ; incr a ; set b v__data__ ; exec", 8),
+        ("-n 1 -- set __rand_1st__ __rand_int__", 1),
+        ("-n 3 -r 4 --sequential -t get,incr,zadd,mget", 12),
+        (
+            "-n 18 -P 2 -r 5 --sequential -- set a__rand_int__ __rand_1st__-__rand_9th__ ; \
+             2 set __rand_int__ __rand_1st__",
+            18,
+        ),
+    ];
+    for (line, commands) in lines {
+        let line = format!("-c 1 -d 5 {line}");
+        let clients = [rig.aim(Command::new(&program), &line), rig.command(&line)];
+        let [theirs, ours] = clients.map(|mut client| {
+            let sent = seen(&rig, &mut client).join("\n");
+            let printed = succeed(&mut client).stdout;
+            let is_count = |it: &&str| it.contains(" completed ") || it.ends_with(" payload");
+            let counts = printed.lines().filter(is_count);
+            let counts = counts.map(|it| it.split_whitespace().next().unwrap().to_owned());
+            (
+                value.replace_all(&sent, "VALUE").into_owned(),
+                Vec::from_iter(counts),
+            )
+        });
+        assert_eq!(theirs.0.lines().count(), commands, "{line}");
+        assert_eq!(ours, theirs, "{line}");
+    }
+}
+
+#[test]
 fn standard_input_becomes_the_last_argument_byte_for_byte() {
     let (rig, line) = (Rig::new(&[]), "-c 1 -n 1 -r 1 -x set key");
     let input = rig.sandbox.write("input", b"__rand_int__\0\xff\r\n \n");

@@ -252,9 +252,19 @@ fn what_is_not_supported_is_refused_by_name() {
             "--db-driver is not supported",
         ),
         (
-            "oltp_read_write --report-checkpoints=5 run",
-            "--report-checkpoints is not supported",
+            "oltp_read_write --report-checkpoints=5,soon run",
+            "--report-checkpoints must be",
         ),
+        ("oltp_read_write --verbosity=6 run", "--verbosity must be"),
+        (
+            "oltp_read_write --forced-shutdown=x run",
+            "--forced-shutdown must be",
+        ),
+        (
+            "oltp_read_write --config-file=none.cfg run",
+            "--config-file: none.cfg",
+        ),
+        ("oltp_read_write --out= run", "--out must be"),
         (
             "oltp_read_write --mysql-pasword=hunter2 run",
             "did you mean --mysql-password?",

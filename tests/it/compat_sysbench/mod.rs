@@ -2,6 +2,7 @@
 
 mod behaviour;
 mod sameness;
+mod scripts;
 
 use std::process::Command;
 

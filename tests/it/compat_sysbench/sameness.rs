@@ -119,6 +119,8 @@ fn tables_and_output_have_the_same_layout() {
         "oltp_read_write --table-size=30 --secondary --create-secondary=off",
         "oltp_insert --auto-inc=off --mysql-storage-engine=myisam",
         "bulk_insert",
+        "oltp_read_write --table-size=30 --tables=2",
+        "bulk_insert --threads=2 --verbosity=1",
     ] {
         let [ours, theirs] = [Ours, Theirs].map(|program| {
             let prepared = text(bench.succeed(program, &format!("{args} prepare")));
@@ -141,6 +143,8 @@ fn tables_and_output_have_the_same_layout() {
         "--events=20",
         "--events=20 --percentile=0 --rand-seed=5 --threads=2",
         "--time=2 --report-interval=1 --rate=20 --histogram --percentile=99",
+        "--events=20 --forced-shutdown=50% --report-checkpoints=9,8",
+        "--events=20 --histogram --verbosity=2",
     ] {
         let [ours, theirs] = [Ours, Theirs].map(|program| {
             let printed = text(bench.succeed(program, &format!("oltp_read_only {args} run")));

@@ -5,6 +5,7 @@ mod mysql;
 mod mysql_drivers;
 mod mysql_generated;
 mod mysql_guard;
+mod proxy;
 mod redis;
 mod shop;
 mod tls;

@@ -1,7 +1,9 @@
 //! Throwaway servers as child processes: how they are found, kept private and removed.
 
 mod doctor;
+mod engine;
 pub mod live;
+mod production;
 mod settings;
 
 use std::fs;
