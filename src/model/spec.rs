@@ -28,6 +28,7 @@ pub(crate) struct ServerSpec {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[allow(clippy::large_enum_variant, reason = "a suite has only a few")]
 pub(crate) enum Source {
     /// Such as `8` or `8.4`, of the product that the store is named after.
     Version(String),

@@ -39,10 +39,11 @@ fn the_quiet_variable_silences_warnings_and_neither_errors_nor_the_record() {
 #[test]
 fn each_command_of_a_sequence_counts_as_a_request() {
     let rig = Rig::new(&[]);
-    let line = "-c 3 -P 2 -n 100 --json -- incr n ; get n ; 2 get missing";
+    let line = "-c 3 -P 2 -n 100 --rps 500 --json -- incr n ; get n ; 2 get missing";
     let record = rig.ours(line).exits(0).json();
-    let figures = ["operations", "misses", "depth"].map(|name| record["cases"][0][name].as_u64());
-    assert_eq!(figures, [Some(100), Some(50), Some(8)]);
+    let figures =
+        ["operations", "misses", "depth", "rate"].map(|name| record["cases"][0][name].as_u64());
+    assert_eq!(figures, [Some(100), Some(50), Some(8), Some(2000)]);
     assert_eq!((rig.calls("incr"), rig.calls("get")), (25, 75));
     let ran = rig.ours("-n 4 -- multi ; incr n ; lpush n x ; exec");
     says(&ran.exits(1).stderr, "WRONGTYPE");

@@ -71,7 +71,9 @@ pub(super) fn case(flags: &Flags, test: &Test, target: &Target) -> Case {
         payload: test.payload,
         clients: flags.clients,
         threads: flags.threads.unwrap_or(1),
-        rate: flags.rps.filter(|rate| *rate > 0),
+        // valkey-benchmark's --rps counts sequences.
+        rate: (flags.rps.filter(|rate| *rate > 0))
+            .map(|rate| rate.saturating_mul(test.sequence.length().into())),
         keys: keys.map(|n| n.max(1)),
         variant: variants.chain(command).collect(),
         ..compat::case("redis-benchmark", &test.name, driver, &target.servers)

@@ -20,7 +20,7 @@ pub(super) fn option(line: &str) -> Result<Option<String>> {
                 gap.clear();
                 has_value = true;
             }
-            (None, _) if !has_value && !(gap.is_empty() && is_in_name(c)) => {
+            (None, _) if !has_value && (!gap.is_empty() || !is_in_name(c)) => {
                 return Err(Error::usage("expected NAME=VALUE"));
             }
             (None, '"' | '\'') if text.ends_with(['=', ',']) => {
