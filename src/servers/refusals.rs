@@ -59,7 +59,7 @@ impl FailedStart {
         if !refused.unknown.is_empty() {
             let names = Vec::from_iter(refused.unknown.iter().map(String::as_str)).join(", ");
             message += &format!(
-                "this version does not take {names}; correct or remove each in `config` or `args`\n"
+                "this version does not take {names}; correct or remove each in `config` or `args`;\n"
             );
         }
         Error::failed(format_args!("{message}{error}{}", tail(log)))

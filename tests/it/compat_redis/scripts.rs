@@ -19,6 +19,10 @@ fn a_clean_run_writes_nothing_to_standard_error() {
         let ran = rig.ours(&format!("-c 5 -n 10 {line}")).exits(0);
         assert_eq!(ran.stderr, "", "{line}");
     }
+    // So few requests often keep the client busy, which is no sign that it is the limit.
+    for _ in 0..20 {
+        assert_eq!(rig.ours("-c 5 -n 10 -t set,get").exits(0).stderr, "");
+    }
     let ran = alone(&rig.sandbox, "--throwaway -n 10 -t set").exits(0);
     // The temporary folder may be in memory, which is worth its warning.
     assert!(ran.stderr.lines().all(|it| it.contains("tmpfs")), "{ran:?}");
@@ -107,6 +111,6 @@ fn out_saves_each_run_into_the_report_and_tells_commands_apart() {
         read(0)["cases"][0]["identity"],
         read(1)["cases"][0]["identity"]
     );
-    let page = std::fs::read_to_string(folder.path().join("index.html")).unwrap();
+    let page = std::fs::read_to_string(folder.path().join("report/index.html")).unwrap();
     says(&page, "redis-benchmark");
 }

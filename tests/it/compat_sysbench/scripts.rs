@@ -33,7 +33,7 @@ fn options_come_from_a_file_and_a_clean_run_is_silent_and_can_be_saved() {
     let record = serde_json::from_slice(&std::fs::read(saved.unwrap().path()).unwrap()).unwrap();
     assert_fits_schema(&record);
     assert_eq!(record["cases"][0]["operations"], 7);
-    assert!(results.join("index.html").is_file());
+    assert!(results.join("report/index.html").is_file());
 
     let ran = bench.succeed(Ours, &format!("{args} --table-size=5 --verbosity=1 run"));
     assert_eq!(ran.stdout + &ran.stderr, "");
