@@ -35,8 +35,8 @@ pub(crate) fn progress(text: String) {
     }
 }
 
-/// A note that a run can do without, such as which server it uses.
-pub(crate) fn progress(line: impl Display) {
+/// A note that a run can do without, such as which server it uses. It is hidden with the progress.
+pub(crate) fn remark(line: impl Display) {
     if shows_progress() {
         note(line);
     }

@@ -51,7 +51,7 @@ pub(super) fn install(backend: &dyn Backend, store: Store, version: &str) -> Res
     }
     let package = package(store, version);
     let place = prefix.display();
-    console::progress(format_args!(
+    console::remark(format_args!(
         "installing {package} from conda-forge into {place}"
     ));
     let _ = fs::remove_dir_all(&prefix);

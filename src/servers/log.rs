@@ -26,6 +26,6 @@ pub(super) fn tail(log: &str) -> String {
 pub(super) fn note_once(subject: &str, line: impl Display) {
     static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     if SAID.lock().is_ok_and(|mut it| it.insert(subject.into())) {
-        console::progress(line);
+        console::remark(line);
     }
 }

@@ -135,7 +135,7 @@ impl Attempt<'_> {
             Self::Image(image) => {
                 let engine = Engine::shared()?;
                 if !engine.has(image) {
-                    console::progress(format_args!("pulling {image}"));
+                    console::remark(format_args!("pulling {image}"));
                     engine.pull(image)?;
                 }
                 return Ok(Provisioner::Container(Containers {

@@ -50,9 +50,9 @@ impl Recorder {
             false => Ok(()),
         };
         if let Some(out) = self.out.as_ref().filter(|_| !record.cases.is_empty()) {
-            console::progress(format_args!("record: {}", out.save(&record)?.display()));
+            console::remark(format_args!("record: {}", out.save(&record)?.display()));
             let page = report::write_html(out)?;
-            console::progress(format_args!("report: {}", page.display()));
+            console::remark(format_args!("report: {}", page.display()));
         }
         printed
     }

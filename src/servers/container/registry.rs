@@ -55,7 +55,7 @@ pub(super) fn patiently(image: &str, request: impl Fn() -> Result<()>) -> Result
                 WAITS.len() + 1
             )));
         };
-        console::progress(format_args!(
+        console::remark(format_args!(
             "the registry throttles requests for {image}; trying again in {wait} s"
         ));
         cancel::sleep(Duration::from_secs(wait))?;

@@ -52,7 +52,7 @@ pub(crate) fn run(args: Vec<OsString>) -> Result<()> {
         .iter()
         .for_each(console::warn);
     if run.flags.rps.is_some_and(|rate| rate > 0) {
-        console::progress("at a fixed rate, latency counts from when each request was due");
+        console::remark("at a fixed rate, latency counts from when each request was due");
     }
     if run.flags.server.cluster && !run.flags.json {
         console::out(layout::cluster(&run.target))?;

@@ -17,7 +17,7 @@ impl Output {
     /// A line that sysbench prints at any verbosity.
     pub fn line(self, text: impl Display) -> Result<()> {
         if self.is_progress {
-            console::progress(text);
+            console::remark(text);
             return Ok(());
         }
         console::out(format_args!("{text}\n"))
