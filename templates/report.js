@@ -1,4 +1,5 @@
-// Filtering, sorting and following links. Without it the page shows everything, one part after another.
+// Filtering, sorting, following links and a chart's figures under the pointer. Without it the page
+// shows everything, one part after another.
 "use strict";
 
 document.documentElement.classList.add("js");
@@ -83,6 +84,66 @@ function reveal() {
   else target.scrollIntoView();
 }
 
+/**
+ * @param {Element} parent
+ * @param {string} tag
+ * @param {string} className
+ * @param {string} [text]
+ * @returns {HTMLElement}
+ */
+function add(parent, tag, className, text = "") {
+  return parent.appendChild(Object.assign(document.createElement(tag), { className, textContent: text }));
+}
+
+/**
+ * The point of a line that is nearest to `x`. Places are shares of the frame.
+ * @param {SVGPolylineElement} line
+ * @param {number} x
+ */
+function nearest(line, x) {
+  const points = Array.from(line.points, (point) => ({ x: point.x / 1000, y: point.y / 1000 }));
+  const distances = points.map((point) => Math.abs(point.x - x));
+  const index = distances.indexOf(Math.min(...distances));
+  const [place, figure, interval] = (line.dataset.values || "").split("\n")[index].split("\t");
+  const colour = line.parentElement?.classList[0] || "";
+  return { ...points[index], distance: distances[index], label: line.dataset.label, place, figure, interval, colour };
+}
+
+/**
+ * Marks the points that are nearest to the pointer, and shows their figures.
+ * @param {PointerEvent} event
+ */
+function point(event) {
+  for (const old of all(document, ".pointed")) old.remove();
+  const plot = event.target instanceof Element && event.target.closest(".plot");
+  const frame = plot && plot.querySelector(".frame");
+  if (!plot || !frame) return;
+  const box = frame.getBoundingClientRect();
+  const lines = Array.from(frame.querySelectorAll("polyline")).filter((line) => line.points.length).reverse();
+  const found = lines.map((line) => nearest(line, (event.clientX - box.left) / box.width));
+  const [first] = [...found].sort((a, b) => a.distance - b.distance);
+  if (!first) return;
+  const layer = add(frame, "div", "pointed");
+  const tip = add(layer, "div", "tip");
+  let place = "";
+  // Lines need not have their points at the same places.
+  for (const it of found.filter((it) => Math.abs(it.x - first.x) * box.width < 6)) {
+    Object.assign(add(layer, "i", it.colour).style, { left: `${it.x * 100}%`, top: `${it.y * 100}%` });
+    if (it.place !== place) add(tip, "small", "", it.place);
+    place = it.place;
+    const row = add(tip, "p", it.colour, lines.length > 1 ? `${it.label} ` : "");
+    add(row, "b", "", it.figure);
+    if (it.interval) add(row, "small", "", ` (${it.interval})`);
+  }
+  // Beside the point and in the other half of the frame, but never outside the chart.
+  const outer = plot.getBoundingClientRect();
+  const beside = first.x * box.width + (first.x < 0.5 ? 12 : -12 - tip.offsetWidth);
+  const left = Math.max(outer.left - box.left, Math.min(beside, outer.right - box.left - tip.offsetWidth));
+  Object.assign(tip.style, { left: `${left}px`, [first.y < 0.5 ? "bottom" : "top"]: "4px" });
+}
+
+addEventListener("pointermove", point);
+addEventListener("pointerdown", point);
 addEventListener("hashchange", reveal);
 addEventListener("DOMContentLoaded", () => {
   for (const section of all(document, ".filtered")) {

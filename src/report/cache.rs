@@ -1,6 +1,7 @@
 //! What there is to say about a cache.
 
 use super::answer::Answer;
+use super::doubts;
 use super::table::TextTable;
 use super::words::{self, NONE};
 use crate::base::units::{Bytes, Count, Nanos};
@@ -33,6 +34,9 @@ fn share(share: f64) -> String {
 }
 
 fn sentence(cache: &Cache) -> String {
+    if let Some(sentence) = missed_rate(cache) {
+        return sentence;
+    }
     let measured = cache.by_hit_rate();
     let paired = measured
         .iter()
@@ -71,6 +75,30 @@ fn sentence(cache: &Cache) -> String {
         with_interval(speed_up, words::times),
         relief(best, cache.alone.as_ref())
     )
+}
+
+/// A ratio with the latency of a growing queue says only how long the run was.
+fn missed_rate(cache: &Cache) -> Option<String> {
+    let name = |case: &Case| match cache.alone.as_ref().is_some_and(|it| it.id == case.id) {
+        true => "by MySQL alone".to_owned(),
+        false => format!("with the cache {}", setting(case))
+            .trim_end()
+            .to_owned(),
+    };
+    let (missed, held): (Vec<_>, Vec<_>) = (cache.cases())
+        .filter(|it| it.status == CaseStatus::Ok)
+        .partition(|it| doubts::missed_rate(it));
+    let rate = Count(missed.first()?.rate? as f64);
+    let [missed, held] = [missed, held].map(|it| words::list(it.into_iter().map(name)));
+    Some(match held.is_empty() {
+        true => {
+            format!("The rate of {rate} ops/s was never held; offer a lower one to compare speeds.")
+        }
+        false => format!(
+            "The rate of {rate} ops/s was held {held}, but not {missed}; offer a lower one to \
+             compare speeds."
+        ),
+    })
 }
 
 /// Such as "at 93% hits with 16 MiB ".

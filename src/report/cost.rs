@@ -4,8 +4,17 @@ use std::collections::BTreeMap;
 
 use super::words;
 use crate::base::units::{Bytes, Count, Nanos};
+use crate::model::record::Case;
 use crate::model::{MetricKind, Store};
 use crate::stores::{self, Counter};
+
+/// The server's CPU time and counters for one operation of `case`, by name.
+pub(super) fn of_case(case: &Case) -> BTreeMap<String, f64> {
+    let mut costs = case.work.clone();
+    let cpu = MetricKind::Cpu.name().to_owned();
+    costs.extend(case.server_cpu_ns_per_op.map(|nanos| (cpu, nanos)));
+    costs
+}
 
 pub(super) struct Cost<'a> {
     pub name: &'a str,

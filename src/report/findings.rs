@@ -63,6 +63,9 @@ impl Part<'_> {
 
 pub(super) const OUTWEIGHED: &str = "outweighed";
 
+/// From this ratio on, a change is written as a multiple.
+pub(super) const MULTIPLES: f64 = 3.0;
+
 fn is_time(metric: &Metric) -> bool {
     metric.name == MetricKind::Time.name()
 }
@@ -92,10 +95,7 @@ pub(super) fn change(ratio: Option<Estimate>, is_lower_bound: bool) -> [String; 
     let Some(ratio) = ratio else {
         return [words::NONE.to_owned(), String::new()];
     };
-    let show = match ratio.estimate {
-        3.0.. => words::times,
-        _ => words::change,
-    };
+    let show = writer(ratio.estimate);
     let sign = if is_lower_bound { "≥ " } else { "" };
     [
         format!("{sign}{}", show(ratio.estimate)),
@@ -104,6 +104,18 @@ pub(super) fn change(ratio: Option<Estimate>, is_lower_bound: bool) -> [String; 
             ends => ends.join(" to "),
         },
     ]
+}
+
+/// The change that a ratio with no interval stands for.
+pub(super) fn growth(ratio: f64) -> String {
+    writer(ratio)(ratio)
+}
+
+fn writer(ratio: f64) -> fn(f64) -> String {
+    match ratio {
+        MULTIPLES.. => words::times,
+        _ => words::change,
+    }
 }
 
 fn joined([change, interval]: [String; 2]) -> String {
@@ -200,7 +212,12 @@ fn sizes(case: &Case, verdict: &str) -> Vec<String> {
 /// What became of the case's time.
 fn time(case: &Case) -> String {
     let size = joined(change(case.time_ratio, is_lower_bound(case)));
-    let title = time_title(case);
+    let whose = if case.members.is_empty() {
+        ""
+    } else {
+        "the whole mix's "
+    };
+    let title = format!("{whose}{}", time_title(case));
     let mut text = match time_verdict(case) {
         Some(Verdict::Regressed) => {
             let threshold = case.gate.as_ref().map(|it| words::percent(it.threshold));

@@ -7,6 +7,7 @@ mod capacity;
 mod cost;
 mod csv;
 mod details;
+mod doubts;
 mod escape;
 mod findings;
 mod html;
@@ -14,6 +15,7 @@ mod markdown;
 mod nodes;
 mod pods;
 mod questions;
+mod settings;
 mod summary;
 mod sweep;
 mod table;
@@ -22,7 +24,6 @@ mod words;
 
 pub(crate) use self::csv::csv;
 pub(crate) use annotations::annotations;
-
 pub(crate) use html::write_html;
 pub(crate) use markdown::markdown;
 pub(crate) use terminal::terminal;

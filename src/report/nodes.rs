@@ -31,6 +31,7 @@ pub(super) fn table(case: &Case) -> Option<TextTable> {
     let header = ["node", "requests", "share", "p50", "p99"];
     Some(TextTable {
         note: (!counts.is_empty()).then(|| format!("Requests sent again: {}.", counts.join(", "))),
-        ..TextTable::new(header, 1, case.nodes.iter().map(row))
+        bars: Vec::from_iter(case.nodes.iter().map(|it| it.requests as f64 / most)),
+        ..TextTable::new(header, 2, case.nodes.iter().map(row))
     })
 }

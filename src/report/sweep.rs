@@ -1,10 +1,10 @@
 //! What there is to say about a sweep of settings or servers.
 
 use super::answer::Answer;
-use super::capacity;
 use super::summary::Footnotes;
 use super::table::TextTable;
 use super::words::{self, NONE, plural};
+use super::{capacity, doubts};
 use crate::base::text::fold;
 use crate::base::units::{Count, Nanos};
 use crate::model::record::{
@@ -69,6 +69,13 @@ fn sentence(sweep: &Sweep) -> String {
     let Some(best) = sweep.values.first().filter(|it| it.standing.is_some()) else {
         return format!("No rate meets the limit of {limits} with any of the values.");
     };
+    let missed = labels(&|it| doubts::missed_rate(&it.case));
+    if let Some(missed) = missed.as_ref().filter(|_| doubts::missed_rate(&best.case)) {
+        return format!(
+            "The rate was not held with {missed}, so the ranking is by time in the queue; offer a \
+             lower rate."
+        );
+    }
     let (measure, figure) = (measure(sweep), figure(sweep, best));
     let with = search.map_or(String::new(), |_| format!(" with {limits}"));
     let mut text = match labels(&|it| it.standing == Some(Standing::Tied)) {
@@ -89,6 +96,9 @@ fn sentence(sweep: &Sweep) -> String {
     }
     if let Some(none) = labels(&|it| it.standing.is_none()) {
         text += &format!("; no rate meets the limit with {none}");
+    }
+    if let Some(missed) = missed {
+        text += &format!("; the rate was not held with {missed}");
     }
     if let Some(bound) = labels(&gave_out) {
         text += &format!("; the client gave out first with {bound}");

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::cost::Cost;
+use super::cost::{self, Cost};
 use super::findings;
 use super::summary::{self, Footnotes, Rung};
-use super::words::{self, NONE};
+use super::words;
 use crate::base::units::Count;
+use crate::model::Store;
 use crate::model::record::{Case, CaseStatus, Comparison, Record};
-use crate::model::{MetricKind, Store};
 
 /// Rows of text. The first `labels` columns are words, and the rest figures.
 pub(super) struct TextTable {
@@ -18,6 +18,8 @@ pub(super) struct TextTable {
     pub rows: Vec<Vec<String>>,
     /// A sentence to go under it.
     pub note: Option<String>,
+    /// If the second column is of bars, each row's length from 0 to 1. Its cells draw them in text.
+    pub bars: Vec<f64>,
 }
 
 impl TextTable {
@@ -31,6 +33,7 @@ impl TextTable {
             labels,
             rows: rows.into_iter().collect(),
             note: None,
+            bars: Vec::new(),
         }
     }
 
@@ -44,8 +47,8 @@ impl TextTable {
     /// How to read [`Self::of_cases`].
     pub fn key(record: &Record) -> Option<&'static str> {
         record.gate.is_some().then_some(
-            "The time ratio is the candidate's time per operation over the base's: 1.10 is 10% \
-             slower. Throughput and p99 are the candidate's, with p99's change from the base.",
+            "Time is the change from the base in time per operation, with its 95% interval: +10% is \
+             10% slower. Throughput and p99 are the candidate's, with p99's change from the base.",
         )
     }
 
@@ -88,34 +91,21 @@ impl TextTable {
 
     fn of_gate(record: &Record, footnotes: &Footnotes) -> Self {
         let row = |case: &Case| {
-            let ends = words::interval(case.time_ratio, |end| format!("{end:.2}"));
-            let sign = if findings::is_lower_bound(case) {
-                "≥ "
-            } else {
-                ""
-            };
             vec![
                 footnotes.mark(&case.id, &[case]),
                 findings::qualified_verdict(case),
-                case.time_ratio.map_or(NONE.to_owned(), |r| {
-                    format!("{sign}{:.3} ({ends})", r.estimate)
-                }),
+                time_change(case),
                 words::throughput(case),
                 p99_with_change(case),
             ]
         };
         let rows = summary::worst_first(record).into_iter().map(row);
-        Self::new(["case", "verdict", "time ratio", "ops/s", "p99"], 2, rows)
+        Self::new(["case", "verdict", "time", "ops/s", "p99"], 2, rows)
     }
 
     /// For each store in a plain run, what its cases cost the server.
     pub fn of_work(record: &Record) -> Vec<Self> {
-        let costs = |case: &Case| {
-            let mut costs = case.work.clone();
-            let cpu = MetricKind::Cpu.name().to_owned();
-            costs.extend(case.server_cpu_ns_per_op.map(|nanos| (cpu, nanos)));
-            (case.id.clone(), costs)
-        };
+        let costs = |case: &Case| (case.id.clone(), cost::of_case(case));
         let table = |store: Store| {
             let cases = record.cases.iter().filter(|case| case.store == store);
             Self::of_costs("per operation", store, cases.map(costs))
@@ -166,13 +156,30 @@ impl TextTable {
     }
 }
 
+/// The interval is in whole percentages, which leaves room for the id.
+fn time_change(case: &Case) -> String {
+    let [change, _] = findings::change(case.time_ratio, findings::is_lower_bound(case));
+    let Some(ratio) = case.time_ratio else {
+        return change;
+    };
+    let show = match ratio.estimate {
+        findings::MULTIPLES.. => words::times,
+        _ => whole_change,
+    };
+    format!("{change} ({} to {})", show(ratio.low), show(ratio.high))
+}
+
+fn whole_change(ratio: f64) -> String {
+    format!("{:+}%", ((ratio - 1.0) * 100.0).round() as i64)
+}
+
 fn p99_with_change(case: &Case) -> String {
     let p99 = case.latency_ns.map(|latency| latency.p99);
     let base = case.gate.as_ref().and_then(|gate| gate.base_latency_ns);
     match p99.zip(base.filter(|base| base.p99 > 0)) {
         Some((now, base)) => {
-            let percent = ((now as f64 / base.p99 as f64 - 1.0) * 100.0).round() as i64;
-            format!("{} ({percent:+}%)", words::nanos(p99))
+            let change = whole_change(now as f64 / base.p99 as f64);
+            format!("{} ({change})", words::nanos(p99))
         }
         None => words::nanos(p99),
     }

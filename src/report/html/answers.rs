@@ -2,7 +2,6 @@
 
 use super::plot::Chart;
 use super::{cache, sizing};
-use crate::base::error::Result;
 use crate::model::record::Record;
 use crate::report::answer::Answer;
 use crate::report::questions;
@@ -14,18 +13,18 @@ pub(super) struct Card {
     pub bars: Option<sizing::Bars>,
 }
 
-pub(super) fn cards(record: &Record) -> Result<Vec<Card>> {
+pub(super) fn cards(record: &Record) -> Vec<Card> {
     let card = |answer: Answer| {
         let chart = match record.cases.iter().find(|it| it.id == answer.id) {
-            Some(case) => sizing::curve(case)?,
-            None => cache::chart(record, &answer.id)?,
+            Some(case) => sizing::curve(case),
+            None => cache::chart(record, &answer.id),
         };
         let sweep = record.sweeps.iter().find(|it| it.id == answer.id);
-        Ok(Card {
+        Card {
             bars: sweep.and_then(sizing::bars),
             answer,
             chart,
-        })
+        }
     };
     // The page has its alerts in place of footnotes.
     questions::answers(record, &Footnotes(Vec::new()))

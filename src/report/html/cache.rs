@@ -2,16 +2,16 @@
 
 use super::plot::{self, Chart, Legend, Rule, Series};
 use super::scale::{Scale, Unit};
-use crate::base::error::Result;
 use crate::model::record::cache::CachePoint;
-use crate::model::record::{Estimate, Record};
+use crate::model::record::{Case, Estimate, Record};
+use crate::report::{doubts, words};
 
 /// `None` if the question `id` is not about a cache, or has nothing to draw.
-pub(super) fn chart(record: &Record, id: &str) -> Result<Option<Chart>> {
-    let Some(cache) = record.caches.iter().find(|it| it.id == id) else {
-        return Ok(None);
-    };
-    let points = cache.by_hit_rate();
+pub(super) fn chart(record: &Record, id: &str) -> Option<Chart> {
+    let cache = record.caches.iter().find(|it| it.id == id)?;
+    let mut points = cache.by_hit_rate();
+    let is_held = |case: &Case| !doubts::missed_rate(case);
+    points.retain(|it| is_held(&it.1.case) && cache.alone.iter().all(is_held));
     let line = |name, figure: fn(&CachePoint) -> Option<Estimate>| Series {
         legend: Legend::named(name),
         points: Vec::from_iter(
@@ -27,31 +27,27 @@ pub(super) fn chart(record: &Record, id: &str) -> Result<Option<Chart>> {
         }),
     ];
     series.retain(|it| !it.points.is_empty());
-    let (title, unit, rules) = match series.is_empty() {
+    let (title, y_title, unit, rules) = match series.is_empty() {
         false => (
             "With the cache, against MySQL alone",
-            "× MySQL alone",
+            "1× is no change",
+            Unit::Times,
             vec![Rule::Level(1.0)],
         ),
         true => {
             series.push(line("", |it| it.case.throughput));
-            ("Throughput by hit rate", "ops/s", Vec::new())
+            ("Throughput by hit rate", "ops/s", Unit::Rate, Vec::new())
         }
     };
     if series[0].points.is_empty() {
-        return Ok(None);
+        return None;
     }
     let ticks = (0..=100)
         .step_by(20)
         .map(|it| (f64::from(it), format!("{it}%")));
-    let x = Scale::marked("hit rate", false, ticks.collect());
+    let name = |it: f64| format!("{} hits", words::percent(it / 100.0));
+    let x = Scale::marked("hit rate", false, ticks.collect(), name);
     let heights = plot::heights(&series).into_iter().chain([0.0, 1.1]);
-    Chart::new(
-        title,
-        x,
-        Scale::linear(unit, Unit::Count, heights),
-        series,
-        &rules,
-    )
-    .map(Some)
+    let y = Scale::linear(y_title, unit, heights);
+    Some(Chart::new(title, x, y, series, &rules))
 }

@@ -3,7 +3,6 @@
 use super::plot::{Chart, Legend, Rule, Series, exact, heights};
 use super::row::sides;
 use super::scale::{Scale, Unit};
-use crate::base::error::Result;
 use crate::model::record::{Case, Estimate, LatencyKind, Point};
 
 /// Longer courses are merged into this many points.
@@ -12,14 +11,10 @@ const MOST_SAMPLES: usize = 200;
 type Points = Vec<(f64, Estimate)>;
 type Sides<'a> = [(&'a str, &'a Case)];
 
-pub(super) fn of(case: &Case, base: Option<&Case>) -> Result<Vec<Chart>> {
+pub(super) fn of(case: &Case, base: Option<&Case>) -> Vec<Chart> {
     let sides = sides(case, base);
-    Ok(
-        [latency(case, &sides)?, course(case, &sides)?, blocks(case)?]
-            .into_iter()
-            .flatten()
-            .collect(),
-    )
+    let charts = [latency(case, &sides), course(case, &sides), blocks(case)];
+    charts.into_iter().flatten().collect()
 }
 
 /// A line for each side, up to the first that has none.
@@ -36,6 +31,13 @@ fn lines(sides: &Sides, points: fn(&Case) -> Option<Points>) -> Vec<Series> {
 /// The x axis counts nines, which gives the tail as much room as the body.
 fn nines(quantile: f64) -> f64 {
     -(1.0 - quantile).log10()
+}
+
+fn percentile_name(nines: f64) -> String {
+    match (1000.0 * (1.0 - 10f64.powf(-nines))).round() / 10.0 {
+        0.0 => "min".to_owned(),
+        percent => format!("p{percent}"),
+    }
 }
 
 fn percentiles(case: &Case) -> Option<Points> {
@@ -69,22 +71,23 @@ fn percentiles(case: &Case) -> Option<Points> {
     Some(points.into_iter().map(point).collect())
 }
 
-fn latency(case: &Case, sides: &Sides) -> Result<Option<Chart>> {
+fn latency(case: &Case, sides: &Sides) -> Option<Chart> {
     let series = lines(sides, percentiles);
     if series.is_empty() {
-        return Ok(None);
+        return None;
     }
     let ticks = [
-        (0.0, "min"),
         (0.5, "p50"),
         (0.9, "p90"),
         (0.99, "p99"),
         (0.999, "p99.9"),
+        (0.0, "min"),
     ];
     let x = Scale::marked(
         "percentile",
         false,
         ticks.map(|(q, p)| (nines(q), p.to_owned())).into(),
+        percentile_name,
     );
     let y = Scale::log("latency (log)", Unit::Nanos, heights(&series));
     let title = match case.latency_kind {
@@ -92,7 +95,7 @@ fn latency(case: &Case, sides: &Sides) -> Result<Option<Chart>> {
         LatencyKind::ClosedLoop => "Latency of an operation",
         LatencyKind::OpenLoop => "Latency from when a request was due",
     };
-    Chart::new(title, x, y, series, &[]).map(Some)
+    Some(Chart::new(title, x, y, series, &[]))
 }
 
 fn samples(case: &Case) -> Option<Points> {
@@ -112,33 +115,33 @@ fn samples(case: &Case) -> Option<Points> {
     Some(merged.map(point).collect())
 }
 
-fn course(case: &Case, sides: &Sides) -> Result<Option<Chart>> {
+fn course(case: &Case, sides: &Sides) -> Option<Chart> {
     let series = lines(sides, samples);
     if series.is_empty() {
-        return Ok(None);
+        return None;
     }
     let times = series.iter().flat_map(|line| &line.points).map(|it| it.0);
     let x = Scale::linear("time measured", Unit::Nanos, times.chain([0.0]));
     let y = Scale::linear(
         "ops/s",
-        Unit::Count,
+        Unit::Rate,
         heights(&series).into_iter().chain([0.0]),
     );
     let mean = case
         .throughput
         .filter(|_| sides.len() == 1)
         .map(|throughput| Rule::Level(throughput.estimate));
-    Chart::new("Samples over time", x, y, series, mean.as_slice()).map(Some)
+    Some(Chart::new(
+        "Samples over time",
+        x,
+        y,
+        series,
+        mean.as_slice(),
+    ))
 }
 
-fn blocks(case: &Case) -> Result<Option<Chart>> {
-    let Some(gate) = case
-        .gate
-        .as_ref()
-        .filter(|gate| !gate.block_ratios.is_empty())
-    else {
-        return Ok(None);
-    };
+fn blocks(case: &Case) -> Option<Chart> {
+    let gate = (case.gate.as_ref()).filter(|gate| !gate.block_ratios.is_empty())?;
     let points: Vec<_> = (1..)
         .map(f64::from)
         .zip(gate.block_ratios.iter().map(|r| exact(*r)))
@@ -152,18 +155,15 @@ fn blocks(case: &Case) -> Result<Option<Chart>> {
         points,
     }];
     let limit = 1.0 + gate.threshold;
-    let x = Scale::marked("pair of fresh servers", false, ticks);
+    let x = Scale::marked("pair of fresh servers", false, ticks, |it| {
+        format!("pair {it}")
+    });
     let y = Scale::linear(
         "time per operation",
         Unit::Change,
         heights(&series).into_iter().chain([1.0, limit]),
     );
-    Chart::new(
-        "Candidate over base, by block",
-        x,
-        y,
-        series,
-        &[Rule::Level(limit)],
-    )
-    .map(Some)
+    let title = "Candidate against base, by block";
+    let threshold = Rule::Limit(limit, "threshold".to_owned());
+    Some(Chart::new(title, x, y, series, &[threshold]))
 }

@@ -6,9 +6,9 @@ use std::path::Path;
 use super::row::{Judged, Row};
 use super::trends::Trends;
 use super::{anchor, case_charts, encode, facts};
-use crate::base::error::Result;
 use crate::model::record::{Case, Record, Verdict};
 use crate::report::details::Details;
+use crate::report::doubts::Doubt;
 use crate::report::findings::{self, Finding};
 use crate::report::{summary, words};
 
@@ -46,7 +46,7 @@ impl<'a> Links<'a> {
     }
 }
 
-pub(super) fn rows<'a>(record: &'a Record, links: &mut Links) -> Result<Vec<Row<'a>>> {
+pub(super) fn rows<'a>(record: &'a Record, links: &mut Links) -> Vec<Row<'a>> {
     let mut cases = summary::in_order(record);
     let mut seen = HashSet::new();
     cases.retain(|case| seen.insert(&case.id));
@@ -71,7 +71,7 @@ pub(super) fn rows<'a>(record: &'a Record, links: &mut Links) -> Result<Vec<Row<
         let left_out = summary::left_out(case)
             .into_iter()
             .map(|it| ("left out", it));
-        Ok(Row {
+        Row {
             case,
             base: base.cloned(),
             anchor,
@@ -82,14 +82,25 @@ pub(super) fn rows<'a>(record: &'a Record, links: &mut Links) -> Result<Vec<Row<
             judged: record.gate.as_ref().map(|_| Judged::of(case, reach)),
             finding: Finding::of(case),
             remarks: warnings.chain(left_out).collect(),
-            is_overloaded: summary::overload(case).is_some(),
+            tags: tags(case),
             details: Details::of(case),
             facts: facts::side_by_side(of_base.into_iter().chain([ours]).collect(), case),
-            charts: case_charts::of(case, base)?,
+            charts: case_charts::of(case, base),
             links: further,
-        })
+        }
     };
     cases.into_iter().map(row).collect()
+}
+
+/// What makes a row's figures doubtful, in a word or two.
+fn tags(case: &Case) -> Vec<&'static str> {
+    let mut tags = Vec::from_iter(case.warnings.iter().map(|it| match Doubt::of(it) {
+        Some(Doubt::RateNotHeld) => "rate not held",
+        Some(Doubt::HotShard) => "hot shard",
+        None => "warning",
+    }));
+    tags.extend(summary::overload(case).map(|_| "overloaded"));
+    words::distinct(tags)
 }
 
 /// A record of the first release has only the base's throughput and latency.

@@ -50,6 +50,15 @@ fn cores(cores: &Cores) -> String {
     format!("clients on {clients}, server on {server}")
 }
 
+pub(super) fn cpu(case: &Case, nanos: f64) -> String {
+    let cores = nanos * case.throughput.map_or(0.0, |t| t.estimate) / 1e9;
+    format!(
+        "{} an operation, {:.0}% of a core",
+        Nanos(nanos),
+        cores * 100.0
+    )
+}
+
 /// `others` are the cases that were measured on the same side.
 pub(super) fn of(case: &Case, servers: &BTreeMap<String, Server>, others: &[&Case]) -> Facts {
     let data = case.store.unit();
@@ -75,14 +84,7 @@ pub(super) fn of(case: &Case, servers: &BTreeMap<String, Server>, others: &[&Cas
             .map(|rate| format!("{}/s offered", Count(rate as f64))),
     );
     work.push(format!("{} driver", case.driver));
-    let cpu = |nanos: f64| {
-        let cores = nanos * case.throughput.map_or(0.0, |t| t.estimate) / 1e9;
-        format!(
-            "{} an operation, {:.0}% of a core",
-            Nanos(nanos),
-            cores * 100.0
-        )
-    };
+    let cpu = |nanos| cpu(case, nanos);
     let latency = case.latency_ns.map(|l| {
         let max = Nanos(l.max as f64);
         let [p50, p95, p99, p999] = match case.latency_intervals_ns {

@@ -3,8 +3,8 @@
 use super::plot::{Chart, Legend, MOST_LINES, Series, exact, heights};
 use super::row::Row;
 use super::scale::{Scale, Unit};
-use crate::base::error::Result;
 use crate::model::record::{Axis, Case, Percentiles, Record};
+use crate::report::doubts;
 use crate::report::words::{self, distinct};
 
 /// More rankings than this in one group would only repeat its sweep.
@@ -41,7 +41,7 @@ pub(super) struct Cell {
 
 type Rows<'a> = Vec<&'a Row<'a>>;
 
-pub(super) fn groups(record: &Record, rows: &[Row]) -> Result<Vec<Group>> {
+pub(super) fn groups(record: &Record, rows: &[Row]) -> Vec<Group> {
     // The two sides of comparisons, which come last, have the ladder.
     let is_own = |row: &&Row| record.cases.iter().any(|case| std::ptr::eq(case, row.case));
     let rows: Rows = rows
@@ -54,8 +54,8 @@ pub(super) fn groups(record: &Record, rows: &[Row]) -> Result<Vec<Group>> {
         let mut charts = Vec::new();
         for axis in Axis::ALL {
             charts.extend(match axis {
-                Axis::Rate => under_load(&rows)?,
-                _ => sweep(&rows, axis)?,
+                Axis::Rate => under_load(&rows),
+                _ => sweep(&rows, axis),
             });
         }
         let (heat_maps, rankings) = (heat_maps(&rows), rankings(&rows));
@@ -68,7 +68,7 @@ pub(super) fn groups(record: &Record, rows: &[Row]) -> Result<Vec<Group>> {
             });
         }
     }
-    Ok(groups)
+    groups
 }
 
 fn speed(case: &Case) -> f64 {
@@ -160,7 +160,7 @@ fn values(rows: &[&Row], axis: Axis) -> Vec<u64> {
     values
 }
 
-fn x_axis(rows: &[&Row], axis: Axis) -> Scale {
+fn x_axis(rows: &[&Row], axis: Axis) -> Scale<'static> {
     let title = match axis {
         Axis::Depth => "depth: operations per round trip (log)",
         Axis::Payload => "payload (log)",
@@ -168,11 +168,18 @@ fn x_axis(rows: &[&Row], axis: Axis) -> Scale {
         Axis::Rate => "offered ops/s (log)",
     };
     let tick = |value: u64| (place(Some(value)), unit(axis).label(value as f64));
-    Scale::marked(
-        title,
-        true,
-        values(rows, axis).into_iter().map(tick).collect(),
-    )
+    let ticks = values(rows, axis).into_iter().map(tick).collect();
+    let missed = rows
+        .iter()
+        .filter(|row| row.sides().iter().any(|it| doubts::missed_rate(it.1)));
+    let missed = Vec::from_iter(missed.map(|row| place(row.case.rate)));
+    Scale::marked(title, true, ticks, move |at| {
+        let name = format!("{} {}", axis.name(), unit(axis).label(at.floor()));
+        match axis == Axis::Rate && missed.contains(&at) {
+            true => name + ", not held",
+            false => name,
+        }
+    })
 }
 
 /// An empty payload has no logarithm, and is drawn just left of one byte.
@@ -180,7 +187,7 @@ fn place(value: Option<u64>) -> f64 {
     (value.unwrap_or(0) as f64).max(0.5)
 }
 
-fn sweep(rows: &[&Row], axis: Axis) -> Result<Vec<Chart>> {
+fn sweep(rows: &[&Row], axis: Axis) -> Vec<Chart> {
     let lines = lines(rows, axis);
     let most = MOST_LINES / rows[0].sides().len();
     let crowded = lines.len() > most;
@@ -207,7 +214,7 @@ fn sweep(rows: &[&Row], axis: Axis) -> Result<Vec<Chart>> {
     };
     let chart = |lines: &[(String, Rows)]| {
         let series: Vec<Series> = lines.iter().flat_map(series).collect();
-        let y = Scale::log("ops/s (log)", Unit::Count, heights(&series));
+        let y = Scale::log("ops/s (log)", Unit::Rate, heights(&series));
         let title = format!("Throughput against {}", axis.name());
         Chart::new(&title, x_axis(rows, axis), y, series, &[])
     };
@@ -218,7 +225,7 @@ fn sweep(rows: &[&Row], axis: Axis) -> Result<Vec<Chart>> {
         .collect()
 }
 
-fn under_load(rows: &[&Row]) -> Result<Vec<Chart>> {
+fn under_load(rows: &[&Row]) -> Vec<Chart> {
     let chart = |(name, rows): (String, Rows)| {
         let sides = by_side(&rows);
         let series = |label: &str, pick: fn(Percentiles) -> u64| {
@@ -236,13 +243,22 @@ fn under_load(rows: &[&Row]) -> Result<Vec<Chart>> {
         ];
         let series: Vec<_> = series.into_iter().flatten().collect();
         let y = Scale::log("latency from when due (log)", Unit::Nanos, heights(&series));
-        let most =
-            |cases: &[&Case]| words::count(cases.iter().copied().map(speed).reduce(f64::max));
-        let most = Vec::from_iter(sides.iter().rev().map(|side| most(&side.1))).join(" → ");
-        let title = format!("Latency against offered load: {name} (reached {most} ops/s)");
+        let most = Vec::from_iter(sides.iter().rev().map(|side| highest_held(&side.1)));
+        let title = format!(
+            "Latency against offered load: {name} ({})",
+            most.join(" → ")
+        );
         Chart::new(&title, x_axis(&rows, Axis::Rate), y, series, &[])
     };
     lines(rows, Axis::Rate).into_iter().map(chart).collect()
+}
+
+fn highest_held(cases: &[&Case]) -> String {
+    let held = cases.iter().filter(|it| !doubts::missed_rate(it));
+    match held.filter_map(|it| it.rate).max() {
+        Some(rate) => format!("held {} ops/s", Unit::Count.label(rate as f64)),
+        None => "held no rate".to_owned(),
+    }
 }
 
 impl Cell {

@@ -15,6 +15,7 @@ mod row;
 mod scale;
 mod setup;
 mod sizing;
+mod slowest;
 mod trends;
 
 use std::collections::HashSet;
@@ -98,16 +99,16 @@ impl Sources {
 
     fn render(mut self, out: &Path, skipped: &[Skipped]) -> Result<String> {
         self.history.finish();
-        let trends = trends::Trends::of(&self.history)?;
+        let trends = trends::Trends::of(&self.history);
         let mut links = cases::Links::new(out, &trends);
         let mut views = Vec::new();
         for (index, record) in &self.shown {
-            let cases = cases::rows(record, &mut links)?;
+            let cases = cases::rows(record, &mut links);
             views.push(View {
                 anchor: anchor("run", &record.id),
                 overview: overview::Overview::of(record, &cases),
-                answers: answers::cards(record)?,
-                groups: groups::groups(record, &cases)?,
+                answers: answers::cards(record),
+                groups: groups::groups(record, &cases),
                 setup: setup::Setup::of(record, &self.history, *index),
                 cases,
                 record,
@@ -159,6 +160,11 @@ impl View<'_> {
         self.record.gate.is_some()
     }
 
+    /// Whether its first screen may be filled up with the headline figures of older runs.
+    fn borrows_figures(&self) -> bool {
+        !self.is_gate() && !overview::is_own_suite(self.record)
+    }
+
     fn time(&self) -> String {
         words::time(self.record.started_at)
     }
@@ -188,6 +194,20 @@ fn encode(text: &str) -> String {
         .remove(b',')
         .remove(b'=');
     utf8_percent_encode(text, KEPT).to_string()
+}
+
+/// Where a narrow screen may break a long name or path: between its pieces, and within a piece only
+/// if that has no room on a line of its own.
+fn pieces(word: &str) -> Vec<Vec<&str>> {
+    fn cut<'a>(text: &'a str, ends: &[char]) -> Vec<&'a str> {
+        const LONGEST: usize = 24;
+        match text.len() > LONGEST {
+            true => text.split_inclusive(ends).collect(),
+            false => vec![text],
+        }
+    }
+    let pieces = cut(word, &['/', ',']).into_iter();
+    pieces.map(|it| cut(it, &['_', '=', '.', ':'])).collect()
 }
 
 /// An element's id, which is also the fragment that links to it.

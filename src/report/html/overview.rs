@@ -1,19 +1,31 @@
 //! The first screen: what ran on what, the headline figures, the ladder, and what went wrong.
 
 use super::row::Row;
+use super::slowest::Slowest;
 use crate::model::Store;
 use crate::model::record::{Case, CaseStatus, Comparison, Record};
-use crate::report::{summary, words};
+use crate::report::details::{Details, Listing};
+use crate::report::doubts::Doubt;
+use crate::report::table::TextTable;
+use crate::report::{nodes, summary, words};
+use crate::suite;
+
+/// The most statements, or tables of nodes, that are shown under the alerts.
+const MOST_EXHIBITS: usize = 2;
 
 pub(super) struct Overview {
     pub headline: String,
     pub facts: Vec<(&'static str, String)>,
     pub alerts: Vec<Alert>,
+    /// For a built-in suite.
     pub tiles: Vec<Tile>,
+    /// For any other.
+    pub slowest: Option<Slowest>,
     pub ladder: Vec<Rung>,
     pub notes: Vec<&'static str>,
 }
 
+#[derive(Default)]
 pub(super) struct Alert {
     /// `regressed`, `accepted`, `outweighed`, `failed` or `warning`.
     pub kind: &'static str,
@@ -22,6 +34,10 @@ pub(super) struct Alert {
     pub text: String,
     /// Figures to go under the text.
     pub sizes: Option<String>,
+    /// Of a regression, those whose text or plan changed.
+    pub statements: Vec<Listing>,
+    /// Of a cluster with a hot shard.
+    pub nodes: Option<TextTable>,
 }
 
 pub(super) struct Tile {
@@ -53,15 +69,23 @@ impl Overview {
     pub const OPEN_ALERTS: usize = 4;
 
     pub fn of(record: &Record, rows: &[Row]) -> Self {
+        let (is_run, is_own) = (record.gate.is_none(), is_own_suite(record));
+        let (mut facts, alerts) = (summary::facts(record), alerts(record, rows));
+        let is_repeated = |cause: &str| {
+            (alerts.iter()).any(|it| it.kind == "regressed" && cause.ends_with(&it.text))
+        };
+        facts.retain(|(name, fact)| *name != "Cause" || !is_repeated(fact));
         Self {
             headline: summary::headline(record),
-            facts: summary::facts(record),
-            alerts: alerts(record, rows),
-            tiles: if record.gate.is_some() {
-                Vec::new()
-            } else {
-                tiles(record, rows)
+            facts,
+            alerts,
+            tiles: match is_run && !is_own {
+                true => tiles(record, rows),
+                false => Vec::new(),
             },
+            slowest: (is_run && is_own)
+                .then(|| Slowest::of(record, rows))
+                .flatten(),
             ladder: ladder(record),
             notes: summary::notes(record),
         }
@@ -80,50 +104,62 @@ impl Overview {
     }
 }
 
+/// A built-in suite asks how fast a store can be. Any other asks what is slow in the user's own work.
+pub(super) fn is_own_suite(record: &Record) -> bool {
+    !suite::is_builtin(&record.suite)
+}
+
 fn alerts(record: &Record, rows: &[Row]) -> Vec<Alert> {
-    let about = |row: &Row, kind, text| {
-        let case = Some((row.case.id.clone(), row.anchor.clone()));
-        Alert {
-            kind,
-            case,
-            text,
-            sizes: None,
-        }
+    let general = |kind, text| Alert {
+        kind,
+        text,
+        ..Alert::default()
     };
-    let mut alerts = Vec::new();
+    let about = |row: &Row, kind, text| Alert {
+        case: Some((row.case.id.clone(), row.anchor.clone())),
+        ..general(kind, text)
+    };
+    let (mut alerts, mut urgent, mut others) = (Vec::new(), Vec::new(), Vec::new());
+    let mut room = MOST_EXHIBITS;
     for row in rows {
         if row.case.status == CaseStatus::Failed {
-            alerts.push(about(
-                row,
-                "failed",
-                row.case.error.clone().unwrap_or_default(),
-            ));
+            let error = row.case.error.clone().unwrap_or_default();
+            alerts.push(about(row, "failed", error));
         } else if let Some(finding) = &row.finding {
+            let mut statements = Details::of(row.case).statements;
+            statements.retain(|it| finding.kind == "regressed" && it.differs());
+            statements.truncate(room);
+            room -= statements.len();
             alerts.push(Alert {
                 sizes: finding.sizes.clone(),
+                statements,
                 ..about(row, finding.kind, finding.sentences.join("; "))
             });
         }
     }
-    let general = |text| Alert {
-        kind: "warning",
-        case: None,
-        text,
-        sizes: None,
-    };
-    let of_cases = rows.iter().flat_map(|row| {
-        let warnings = row.case.warnings.iter();
-        warnings.map(move |text| about(row, "warning", text.clone()))
-    });
-    let (urgent, others): (Vec<_>, Vec<_>) =
-        of_cases.partition(|it| summary::is_about_results(&it.text));
+    for row in rows {
+        for text in &row.case.warnings {
+            let (mut alert, doubt) = (about(row, "warning", text.clone()), Doubt::of(text));
+            if doubt == Some(Doubt::HotShard) && room > 0 {
+                alert.nodes = nodes::table(row.case);
+                room -= 1;
+            }
+            let is_urgent = doubt == Some(Doubt::RateNotHeld) || alert.nodes.is_some();
+            match is_urgent || summary::is_about_results(text) {
+                true => urgent.push(alert),
+                false => others.push(alert),
+            }
+        }
+    }
     alerts.extend(urgent);
-    alerts.extend(summary::warnings(record).into_iter().map(general));
+    let of_record = summary::warnings(record).into_iter();
+    alerts.extend(of_record.map(|text| general("warning", text)));
     alerts.extend(others);
     alerts
 }
 
 /// The fastest case of each sort. One that reads or writes data beats a bare round trip.
+/// A fixed rate says nothing of how fast a store is, whether or not it was held.
 fn tiles(record: &Record, rows: &[Row]) -> Vec<Tile> {
     let sort_of = |case: &Case| {
         let statements = case.queries_per_second.zip(case.throughput);
@@ -138,7 +174,7 @@ fn tiles(record: &Record, rows: &[Row]) -> Vec<Tile> {
     let tile = |store: Store, sort: &str| {
         let fits = |case: &Case| {
             let is_ordinary = case.search.is_none() && case.cache.is_none() && !is_asked(case);
-            is_ordinary && case.store == store && sort_of(case) == sort
+            is_ordinary && case.rate.is_none() && case.store == store && sort_of(case) == sort
         };
         let merit = |row: &&Row| {
             Some((

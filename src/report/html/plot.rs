@@ -1,27 +1,17 @@
-//! Draws line charts as inline SVG.
+//! Places the parts of a line chart, for `templates/chart.html` to draw.
 //!
-//! The colours here are only names: `report.css` selects on them, and gives each its shade for
-//! light and dark and each line its dashes.
+//! Every place is a share of the frame, so a chart takes any width and its text keeps its size.
 
-use plotters::prelude::*;
-
-use super::scale::Scale;
-use crate::base::error::{Context, Result};
+use super::scale::{Scale, Tick};
+use crate::base::text::plain;
 use crate::model::record::Estimate;
 
 /// The most lines that a chart can tell apart.
 pub(super) const MOST_LINES: usize = 6;
 /// More points than this get no dots and no error bars.
 const MOST_DOTS: usize = 60;
-/// Small enough that the labels can still be read at a phone's width.
-const SIZE: (u32, u32) = (420, 250);
-
-const INK: RGBColor = RGBColor(1, 1, 1);
-const GRID: RGBColor = RGBColor(2, 2, 2);
-
-fn colour(line: usize) -> RGBColor {
-    RGBColor(0, 0, line as u8)
-}
+/// The width and the height of the box that the lines are drawn in.
+const BOX: f64 = 1000.0;
 
 pub(super) struct Series {
     pub legend: Legend,
@@ -55,8 +45,34 @@ pub(super) enum Rule {
 
 pub(super) struct Chart {
     pub title: String,
-    pub svg: String,
-    pub legend: Vec<Legend>,
+    pub x_title: &'static str,
+    pub y_title: &'static str,
+    /// SVG paths.
+    pub grid: String,
+    pub rules: String,
+    pub labels: Vec<Label>,
+    pub lines: Vec<Line>,
+}
+
+pub(super) struct Label {
+    /// `x`, `x minor`, `y`, `limit` or `letter`.
+    pub class: &'static str,
+    /// Percentages of the frame, from its top left corner.
+    pub x: f64,
+    pub y: f64,
+    pub text: String,
+}
+
+pub(super) struct Line {
+    pub legend: Legend,
+    /// An SVG list of points.
+    pub points: String,
+    /// SVG paths, which are empty for a line with many points.
+    pub dots: String,
+    pub intervals: String,
+    /// What the pointer brings up. A line for each point has its place, its figure and any interval,
+    /// with tabs between them.
+    pub values: String,
 }
 
 /// A figure that has no interval.
@@ -86,97 +102,112 @@ pub(super) fn heights(series: &[Series]) -> Vec<f64> {
 }
 
 impl Chart {
-    pub fn new(
-        title: &str,
-        x: Scale,
-        y: Scale,
-        series: Vec<Series>,
-        rules: &[Rule],
-    ) -> Result<Self> {
-        let mut svg = String::new();
-        draw(&mut svg, x, y, &series, rules).context("drawing a chart")?;
-        let legend = series.into_iter().map(|line| line.legend);
-        Ok(Self {
-            title: title.to_owned(),
-            svg: slim(&svg),
-            legend: legend.filter(|legend| !legend.name.is_empty()).collect(),
-        })
-    }
-}
-
-fn draw(
-    svg: &mut String,
-    x: Scale,
-    y: Scale,
-    series: &[Series],
-    rules: &[Rule],
-) -> Result<(), DrawingAreaErrorKind<std::io::Error>> {
-    let root = SVGBackend::with_string(svg, SIZE).into_drawing_area();
-    let (x_title, y_title) = (x.title, y.title);
-    let mut chart = ChartBuilder::on(&root)
-        .margin_top(16)
-        .margin_right(18)
-        .x_label_area_size(40)
-        .y_label_area_size(66)
-        .build_cartesian_2d(x, y)?;
-    let text = ("sans-serif", 15.5).into_font().color(&INK);
-    chart
-        .configure_mesh()
-        .bold_line_style(GRID)
-        .axis_style(TRANSPARENT)
-        .set_all_tick_mark_size(3)
-        .label_style(text.clone())
-        .x_desc(x_title)
-        .y_desc(y_title)
-        .draw()?;
-    let (across, up) = (chart.x_range(), chart.y_range());
-    let area = chart.plotting_area();
-    for rule in rules {
-        let ends = match *rule {
-            Rule::Level(y) | Rule::Limit(y, _) => [(across.start, y), (across.end, y)],
-            Rule::Event(x, _) => [(x, up.start), (x, up.end)],
+    pub fn new(title: &str, x: Scale, y: Scale, series: Vec<Series>, rules: &[Rule]) -> Self {
+        let level = |share| format!("M0 {}H{BOX}", down(share));
+        let upright = |share| format!("M{} 0V{BOX}", across(share));
+        let label = |class, [x, y]: [f64; 2], text: &String| Label {
+            class,
+            x: across(x) * 100.0 / BOX,
+            y: down(y) * 100.0 / BOX,
+            text: text.clone(),
         };
-        area.draw(&PathElement::new(ends, INK))?;
-        if let Rule::Limit(_, words) = rule {
-            let label = Text::new(words.clone(), (4, -14), text.clone());
-            area.draw(&(EmptyElement::at(ends[0]) + label))?;
-        }
-        if let Rule::Event(_, letter) = rule {
-            let label = Text::new(letter.clone(), (-4, -13), text.clone());
-            area.draw(&(EmptyElement::at(ends[1]) + label))?;
+        let x_label = |it: &Tick| {
+            let class = if it.is_minor { "x minor" } else { "x" };
+            label(class, [it.share, 0.0], &it.label)
+        };
+        let mut labels = Vec::from_iter(x.ticks.iter().map(x_label));
+        labels.extend((y.ticks.iter()).map(|it| label("y", [0.0, it.share], &it.label)));
+        labels.extend(rules.iter().filter_map(|rule| match rule {
+            Rule::Level(_) => None,
+            Rule::Limit(at, words) => Some(label("limit", [0.0, y.share(*at)], words)),
+            Rule::Event(at, letter) => Some(label("letter", [x.share(*at), 1.0], letter)),
+        }));
+        let rule = |rule: &Rule| match *rule {
+            Rule::Level(at) | Rule::Limit(at, _) => level(y.share(at)),
+            Rule::Event(at, _) => upright(x.share(at)),
+        };
+        let uprights = x.ticks.iter().map(|it| upright(it.share));
+        let levels = y.ticks.iter().map(|it| level(it.share));
+        Self {
+            title: title.to_owned(),
+            x_title: x.title,
+            y_title: y.title,
+            grid: uprights.chain(levels).collect(),
+            rules: rules.iter().map(rule).collect(),
+            labels,
+            lines: series.into_iter().map(|it| Line::of(it, &x, &y)).collect(),
         }
     }
-    // Backwards, so that the first line ends up on top.
-    for (number, line) in series.iter().enumerate().rev() {
-        let colour = colour(number);
-        let path: Vec<_> = line.points.iter().map(|(x, y)| (*x, y.estimate)).collect();
-        let is_sparse = path.len() <= MOST_DOTS;
-        area.draw(&PathElement::new(
-            path,
-            colour.stroke_width(if is_sparse { 2 } else { 1 }),
-        ))?;
-        for &(x, y) in line.points.iter().filter(|_| is_sparse) {
-            if y.low != y.high {
-                area.draw(&PathElement::new([(x, y.low), (x, y.high)], colour))?;
-            }
-            let radius = if line.points.len() > 12 { 2 } else { 3 };
-            area.draw(&Circle::new((x, y.estimate), radius, colour.filled()))?;
-        }
+
+    pub fn has_legend(&self) -> bool {
+        self.lines.iter().any(|it| !it.legend.name.is_empty())
     }
-    root.present()
 }
 
-/// Drops what the style sheet says once for all charts. Quotes in labels are escaped, so these
-/// patterns match only attributes.
-fn slim(svg: &str) -> String {
-    let body = svg.split_once('\n').map_or("", |(_, body)| body);
-    let body = [
-        r#" opacity="1""#,
-        r#" font-family="sans-serif""#,
-        r#" font-size="12.5""#,
-        "\n",
-    ]
-    .iter()
-    .fold(body.to_owned(), |body, needless| body.replace(needless, ""));
-    format!(r#"<svg viewBox="0 0 {} {}">{body}"#, SIZE.0, SIZE.1)
+/// An absurd figure is drawn at the edge, so that the path stays valid.
+fn across(share: f64) -> f64 {
+    (share * BOX).round().max(0.0)
+}
+
+fn down(share: f64) -> f64 {
+    BOX - across(share)
+}
+
+impl Line {
+    fn of(series: Series, x: &Scale, y: &Scale) -> Self {
+        let is_sparse = series.points.len() <= MOST_DOTS;
+        let [mut points, mut dots, mut intervals, mut values] = <[String; 4]>::default();
+        for (at, value) in series.points {
+            let left = across(x.share(at));
+            let ends = [value.estimate, value.low, value.high];
+            let [middle, low, high] = ends.map(|it| down(y.share(it)));
+            points += &format!("{left},{middle} ");
+            values += &format!("{}\t{}", plain(&x.name(at)), y.name(value.estimate));
+            if is_sparse {
+                dots += &format!("M{left} {middle}h.01");
+            }
+            if is_sparse && value.low != value.high {
+                intervals += &format!("M{left} {low}V{high}");
+                values += &format!("\t{} to {}", y.name(value.low), y.name(value.high));
+            }
+            values.push('\n');
+        }
+        Self {
+            legend: series.legend,
+            points,
+            dots,
+            intervals,
+            values,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::scale::Unit;
+    use super::*;
+
+    #[test]
+    fn a_point_is_placed_by_its_figures_and_names_them() {
+        let uncertain = Estimate {
+            estimate: 300.0,
+            low: 200.0,
+            high: 400.0,
+        };
+        let series = vec![Series {
+            legend: Legend::default(),
+            points: vec![(1e3, exact(100.0)), (4e3, uncertain)],
+        }];
+        let x = Scale::linear("", Unit::Rate, [0.0, 4e3]);
+        let y = Scale::linear("", Unit::Nanos, [0.0, 400.0]);
+        let chart = Chart::new("", x, y, series, &[Rule::Level(200.0)]);
+        let line = &chart.lines[0];
+        assert_eq!(line.points, "250,750 1000,250 ");
+        assert_eq!(line.intervals, "M1000 500V0");
+        assert_eq!(chart.rules, "M0 500H1000");
+        assert_eq!(
+            line.values,
+            "1.00k ops/s\t100 ns\n4.00k ops/s\t300 ns\t200 ns to 400 ns\n"
+        );
+    }
 }

@@ -19,7 +19,7 @@ pub(super) struct Row<'a> {
     pub finding: Option<Finding>,
     /// Each with its tag.
     pub remarks: Vec<(&'static str, String)>,
-    pub is_overloaded: bool,
+    pub tags: Vec<&'static str>,
     pub details: Details,
     /// Each with a value for the base, if there is one, and for the case.
     pub facts: Vec<(String, Vec<String>)>,

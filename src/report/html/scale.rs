@@ -2,22 +2,32 @@
 
 use std::ops::Range;
 
-use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
-
 use crate::base::units::{Bytes, Count, Nanos};
+use crate::report::words;
 
-#[derive(Clone)]
-pub(super) struct Scale {
+pub(super) struct Scale<'a> {
     pub title: &'static str,
     range: Range<f64>,
     log: bool,
-    ticks: Vec<(f64, String)>,
+    pub ticks: Vec<Tick>,
+    name: Box<dyn Fn(f64) -> String + 'a>,
 }
 
-/// How a tick's value is written.
+pub(super) struct Tick {
+    /// How far along the axis it is, from 0 to 1.
+    pub share: f64,
+    pub label: String,
+    /// Whether only a wide chart has room for it.
+    pub is_minor: bool,
+}
+
+/// How a value is written.
 #[derive(Clone, Copy)]
 pub(super) enum Unit {
     Count,
+    /// Operations a second.
+    Rate,
+    Times,
     Nanos,
     Bytes,
     /// A ratio, as its distance from 1.
@@ -25,9 +35,22 @@ pub(super) enum Unit {
 }
 
 impl Unit {
+    /// As the figure of a point.
+    pub fn show(self, value: f64) -> String {
+        match self {
+            Self::Count | Self::Bytes => self.label(value),
+            Self::Rate => format!("{} ops/s", Count(value)),
+            Self::Times => words::times(value),
+            Self::Nanos => Nanos(value).to_string(),
+            Self::Change => words::change(value),
+        }
+    }
+
+    /// As a tick, without trailing zeros.
     pub fn label(self, value: f64) -> String {
         let text = match self {
-            Self::Count => Count(value).to_string(),
+            Self::Count | Self::Rate => Count(value).to_string(),
+            Self::Times => words::times(value),
             Self::Nanos if value == 0.0 => "0".to_owned(),
             Self::Nanos => Nanos(value).to_string(),
             Self::Bytes => Bytes(value as u64).to_string(),
@@ -58,7 +81,30 @@ fn extent(values: impl IntoIterator<Item = f64>, floor: f64) -> (f64, f64) {
     extent.unwrap_or((1.0, 1.0))
 }
 
-impl Scale {
+impl<'a> Scale<'a> {
+    fn with_ticks(
+        title: &'static str,
+        unit: Unit,
+        log: bool,
+        range: Range<f64>,
+        ticks: impl Iterator<Item = f64>,
+    ) -> Self {
+        let mut scale = Self {
+            title,
+            range,
+            log,
+            ticks: Vec::new(),
+            name: Box::new(move |value| unit.show(value)),
+        };
+        let tick = |value| Tick {
+            share: scale.share(value),
+            label: unit.label(value),
+            is_minor: false,
+        };
+        scale.ticks = ticks.map(tick).collect();
+        scale
+    }
+
     /// From one round number to another, with 1, 2 and 5 as ticks where the range is short.
     pub fn log(title: &'static str, unit: Unit, values: impl IntoIterator<Item = f64>) -> Self {
         let (low, high) = extent(values, 1e-6);
@@ -77,12 +123,7 @@ impl Scale {
             .partition_point(|&tick| tick <= high * 1.001)
             .min(round.len() - 1);
         let ticks = round[first..=last].iter().step_by((last - first) / 9 + 1);
-        Self {
-            title,
-            range: round[first]..round[last],
-            log: true,
-            ticks: ticks.map(|&tick| (tick, unit.label(tick))).collect(),
-        }
+        Self::with_ticks(title, unit, true, round[first]..round[last], ticks.copied())
     }
 
     /// At least a tenth of its top value long, so that noise does not look like a cliff.
@@ -97,18 +138,20 @@ impl Scale {
             .unwrap_or(10.0 * power);
         let (first, last) = ((low / step).floor() as u64, (high / step).ceil() as u64);
         let ticks = (first..=last).map(|n| n as f64 * step);
-        Self {
-            title,
-            range: first as f64 * step..last as f64 * step,
-            log: false,
-            ticks: ticks.map(|tick| (tick, unit.label(tick))).collect(),
-        }
+        let range = first as f64 * step..last as f64 * step;
+        Self::with_ticks(title, unit, false, range, ticks)
     }
 
-    /// With ticks at the given places, which rise, less those whose labels would collide.
-    pub fn marked(title: &'static str, log: bool, ticks: Vec<(f64, String)>) -> Self {
-        /// The share of the axis that one character of a label takes.
-        const CHARACTER: f64 = 0.021;
+    /// With ticks at the given places, less those whose labels would collide with an earlier one.
+    /// `name` says what a point at any place stands for.
+    pub fn marked(
+        title: &'static str,
+        log: bool,
+        ticks: Vec<(f64, String)>,
+        name: impl Fn(f64) -> String + 'a,
+    ) -> Self {
+        /// The share of the axis that one character of a label takes: on a phone, and in a wide chart.
+        const CHARACTER: [(f64, bool); 2] = [(0.027, false), (0.016, true)];
         let (low, high) = extent(ticks.iter().map(|t| t.0), if log { 1e-6 } else { 0.0 });
         let range = if log {
             let margin = (high / low).max(2.0).powf(0.04);
@@ -122,20 +165,33 @@ impl Scale {
             range,
             log,
             ticks: Vec::new(),
+            name: Box::new(name),
         };
-        let mut free_from = f64::MIN;
-        for (value, label) in ticks {
-            let half = (label.chars().count() + 1) as f64 * CHARACTER / 2.0;
-            if scale.share(value) - half >= free_from {
-                free_from = scale.share(value) + half;
-                scale.ticks.push((value, label));
+        for (character, is_minor) in CHARACTER {
+            let half = |label: &str| (label.chars().count() + 1) as f64 * character / 2.0;
+            for (value, label) in &ticks {
+                let share = scale.share(*value);
+                let is_clear =
+                    |it: &Tick| (it.share - share).abs() >= half(label) + half(&it.label);
+                if scale.ticks.iter().all(is_clear) {
+                    scale.ticks.push(Tick {
+                        share,
+                        label: label.clone(),
+                        is_minor,
+                    });
+                }
             }
         }
         scale
     }
 
+    /// `value` in words, with its unit.
+    pub fn name(&self, value: f64) -> String {
+        (self.name)(value)
+    }
+
     /// How far along `value` is, from 0 to 1.
-    fn share(&self, value: f64) -> f64 {
+    pub fn share(&self, value: f64) -> f64 {
         let place = |value: f64| {
             if self.log {
                 value.max(1e-9).ln()
@@ -148,39 +204,12 @@ impl Scale {
     }
 }
 
-impl Ranged for Scale {
-    type FormatOption = NoDefaultFormatting;
-    type ValueType = f64;
-
-    fn map(&self, value: &f64, (from, to): (i32, i32)) -> i32 {
-        from + (self.share(*value) * f64::from(to - from)).round() as i32
-    }
-
-    fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
-        match hint.weight().allow_light_points() {
-            true => Vec::new(),
-            false => self.ticks.iter().map(|tick| tick.0).collect(),
-        }
-    }
-
-    fn range(&self) -> Range<f64> {
-        self.range.clone()
-    }
-}
-
-impl ValueFormatter<f64> for Scale {
-    fn format_ext(&self, value: &f64) -> String {
-        let tick = self.ticks.iter().find(|tick| tick.0 == *value);
-        tick.map(|tick| tick.1.clone()).unwrap_or_default()
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn labels(scale: &Scale) -> Vec<&str> {
-        scale.ticks.iter().map(|tick| tick.1.as_str()).collect()
+    fn labels<'a>(scale: &'a Scale) -> Vec<&'a str> {
+        scale.ticks.iter().map(|tick| tick.label.as_str()).collect()
     }
 
     #[test]
@@ -189,5 +218,14 @@ mod tests {
         assert_eq!(labels(&log), ["50k", "100k", "200k", "500k", "1M", "2M"]);
         let linear = Scale::linear("", Unit::Change, [0.97, 1.12]);
         assert_eq!(labels(&linear), ["-5%", "0%", "+5%", "+10%", "+15%"]);
+    }
+
+    #[test]
+    fn a_label_is_kept_for_the_widths_at_which_it_has_room() {
+        let ticks = [0.0, 1.0, 8.0, 100.0].map(|it| (it, format!("{it:03}")));
+        let scale = Scale::marked("", false, ticks.into(), |_| String::new());
+        assert_eq!(labels(&scale), ["000", "100", "008"]);
+        let minor = Vec::from_iter(scale.ticks.iter().map(|it| it.is_minor));
+        assert_eq!(minor, [false, false, true]);
     }
 }

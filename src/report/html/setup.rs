@@ -1,12 +1,10 @@
 //! The environment and the servers' settings, and how they differ from one record to the next.
 
 use super::anchor;
-use crate::base::units::Bytes;
 use crate::history::{History, Run};
 use crate::model::record::{Case, Difference, Gate, Record, Server};
+use crate::report::settings::{self, Entry, Facts, server};
 use crate::report::words::{self, distinct};
-
-type Facts = Vec<(String, String)>;
 
 pub(super) struct Setup {
     /// When the run was that the marked differences are from. A gate marks those between its sides.
@@ -21,13 +19,6 @@ pub(super) struct Table {
     /// Whether it has a column for the base, whose values are in `was`.
     pub has_sides: bool,
     pub entries: Vec<Entry>,
-}
-
-pub(super) struct Entry {
-    pub name: String,
-    pub value: String,
-    /// What it was before, if that differs.
-    pub was: Option<String>,
 }
 
 /// A row in the list of records.
@@ -142,74 +133,13 @@ fn gate_tables(run: &Run, record: &Record, gate: &Gate) -> Vec<Table> {
 }
 
 fn compare(title: String, now: Facts, before: Option<Facts>) -> Table {
-    let value = |facts: &Facts, name: &str| {
-        let fact = facts.iter().find(|fact| fact.0 == name);
-        match fact {
-            None => "(not set)".to_owned(),
-            Some((_, value)) if value.is_empty() => "(empty)".to_owned(),
-            Some((_, value)) => value.clone(),
-        }
-    };
-    let names = distinct(
-        now.iter()
-            .chain(before.iter().flatten())
-            .map(|fact| &fact.0),
-    );
-    let entry = |name: &String| {
-        let was = before.as_ref().map(|before| value(before, name));
-        let value = value(&now, name);
-        Entry {
-            name: name.clone(),
-            was: was.filter(|was| *was != value),
-            value,
-        }
-    };
     Table {
         title,
         has_sides: false,
-        entries: names.into_iter().map(entry).collect(),
+        entries: settings::entries(now, before),
     }
 }
 
 fn machine(run: &Run) -> Facts {
-    let environment = &run.environment;
-    let build = if environment.debug_build {
-        " (debug build)"
-    } else {
-        ""
-    };
-    let facts = [
-        ("CPU", environment.cpu_model.clone()),
-        ("Cores", Some(environment.cores.to_string())),
-        (
-            "Memory",
-            environment
-                .memory_bytes
-                .map(|bytes| Bytes(bytes).to_string()),
-        ),
-        ("Architecture", Some(environment.arch.clone())),
-        ("System", Some(environment.os.clone())),
-        ("Kernel", Some(environment.kernel.clone())),
-        ("File system", environment.filesystem.clone()),
-        ("Disk", environment.disk.clone()),
-        ("twinbench", Some(format!("{}{build}", run.twinbench))),
-    ];
-    facts
-        .into_iter()
-        .filter_map(|(name, fact)| Some((name.to_owned(), fact?)))
-        .collect()
-}
-
-fn server(server: &Server) -> Facts {
-    let facts = [
-        ("Version", format!("{} {}", server.product, server.version)),
-        ("Provider", server.provider.name().to_owned()),
-        ("Source", server.source.clone()),
-        ("Network", server.network.name().to_owned()),
-        ("Durability", server.durability.clone()),
-    ];
-    let facts = facts
-        .into_iter()
-        .map(|(name, fact)| (name.to_owned(), fact));
-    facts.chain(server.settings.clone()).collect()
+    settings::machine(&run.environment, &run.twinbench)
 }

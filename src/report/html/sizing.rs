@@ -2,15 +2,12 @@
 
 use super::plot::{Chart, Legend, MOST_LINES, Rule, Series, exact, heights};
 use super::scale::{Scale, Unit};
-use crate::base::error::Result;
 use crate::model::record::{Case, Estimate, LatencyLimit, RankedBy, Sweep, SweptValue};
-use crate::report::{capacity, sweep};
+use crate::report::{capacity, doubts, sweep};
 
 /// Latency against offered load, with each limit and the capacity drawn across it.
-pub(super) fn curve(case: &Case) -> Result<Option<Chart>> {
-    let Some(search) = &case.search else {
-        return Ok(None);
-    };
+pub(super) fn curve(case: &Case) -> Option<Chart> {
+    let search = case.search.as_ref()?;
     let levels = capacity::curve(search);
     let limits = search.limits.iter().take(MOST_LINES);
     let series = limits.clone().enumerate().map(|(at, limit)| Series {
@@ -24,8 +21,8 @@ pub(super) fn curve(case: &Case) -> Result<Option<Chart>> {
         .extend((case.capacity).map(|it| Rule::Event(it.estimate, Unit::Count.label(it.estimate))));
     let rates = levels.iter().map(capacity::Level::rate);
     let x = match case.capacity {
-        Some(_) => Scale::linear("offered ops/s", Unit::Count, rates.chain([0.0])),
-        None => Scale::log("offered ops/s", Unit::Count, rates),
+        Some(_) => Scale::linear("offered ops/s", Unit::Rate, rates.chain([0.0])),
+        None => Scale::log("offered ops/s", Unit::Rate, rates),
     };
     // With room for the words above a limit.
     let room = limits.flat_map(|it| [height(it), 1.5 * height(it)]);
@@ -34,7 +31,13 @@ pub(super) fn curve(case: &Case) -> Result<Option<Chart>> {
         Unit::Nanos,
         heights(&series).into_iter().chain(room),
     );
-    Chart::new("Latency against offered load", x, y, series, &rules).map(Some)
+    Some(Chart::new(
+        "Latency against offered load",
+        x,
+        y,
+        series,
+        &rules,
+    ))
 }
 
 fn height(limit: &LatencyLimit) -> f64 {
@@ -64,7 +67,10 @@ pub(super) fn bars(of: &Sweep) -> Option<Bars> {
     let top = ranked.iter().map(|it| reach(ratio(it))).reduce(f64::max)?;
     let place = |ratio: f64| format!("{:.1}", (ratio / top * 100.0).clamp(0.0, 100.0));
     let bar = |value: &SweptValue| Bar {
-        label: value.label.clone(),
+        label: match doubts::missed_rate(&value.case) {
+            true => format!("{} (rate not held)", value.label),
+            false => value.label.clone(),
+        },
         standing: sweep::standing(value),
         figure: sweep::figure(of, value),
         places: [ratio(value).estimate, ratio(value).low, ratio(value).high].map(place),

@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::anchor;
-use super::plot::{Chart, Legend, MOST_LINES, Rule, Series, exact, heights};
+use super::plot::{Chart, Legend, MOST_LINES, Rule, Series, heights};
 use super::scale::{Scale, Unit};
-use crate::base::error::Result;
 use crate::history::{self, History, Line, Run, Trend};
 use crate::report::cost::Cost;
 use crate::report::{findings, words};
@@ -67,16 +66,16 @@ enum Sort {
 }
 
 impl Trends {
-    pub fn of(history: &History) -> Result<Self> {
-        let reference = cards(&history.reference, &history.runs, Sort::Reference)?;
-        let absolute = cards(&history.absolute, &history.runs, Sort::Absolute)?;
+    pub fn of(history: &History) -> Self {
+        let reference = cards(&history.reference, &history.runs, Sort::Reference);
+        let absolute = cards(&history.absolute, &history.runs, Sort::Absolute);
         let all = history.reference.len() + history.absolute.len();
         let left_out = all - reference.len() - absolute.len();
-        Ok(Self {
+        Self {
             reference,
             absolute,
             left_out,
-        })
+        }
     }
 
     pub fn links(&self, id: &str) -> Vec<(&'static str, String)> {
@@ -109,19 +108,19 @@ impl Trends {
 }
 
 /// Those with a change point come first.
-fn cards(trends: &BTreeMap<String, Trend>, runs: &[Run], sort: Sort) -> Result<Vec<Card>> {
+fn cards(trends: &BTreeMap<String, Trend>, runs: &[Run], sort: Sort) -> Vec<Card> {
     let mut trends: Vec<_> = trends.iter().collect();
     trends.sort_by_cached_key(|(_, trend)| trend.lines[0].points.iter().map(|p| p.run).min());
     let cards = trends
         .into_iter()
         .take(MOST_TRENDS)
         .map(|(id, trend)| card(id, trend, runs, sort));
-    let mut cards = cards.collect::<Result<Vec<_>>>()?;
+    let mut cards = Vec::from_iter(cards);
     cards.sort_by_key(|card| card.events.iter().all(|event| event.kind == "server"));
-    Ok(cards)
+    cards
 }
 
-fn card(id: &str, trend: &Trend, runs: &[Run], sort: Sort) -> Result<Card> {
+fn card(id: &str, trend: &Trend, runs: &[Run], sort: Sort) -> Card {
     let lines = &trend.lines[..trend.lines.len().min(MOST_LINES)];
     let mut order: Vec<usize> = lines
         .iter()
@@ -170,15 +169,19 @@ fn card(id: &str, trend: &Trend, runs: &[Run], sort: Sort) -> Result<Card> {
         "runs, in order of commit",
         false,
         (0..=3).map(tick).collect(),
+        |at| match &runs[order[at as usize]] {
+            run if run.git.is_none() => words::time(run.started_at),
+            run => name(run),
+        },
     );
     let (kind, y) = match sort {
         Sort::Absolute if lines[0].is_capacity() => (
             "trend",
-            Scale::linear("capacity, ops/s", Unit::Count, heights(&series)),
+            Scale::linear("capacity, ops/s", Unit::Rate, heights(&series)),
         ),
         Sort::Absolute => (
             "trend",
-            Scale::linear("ops/s", Unit::Count, heights(&series)),
+            Scale::linear("ops/s", Unit::Rate, heights(&series)),
         ),
         Sort::Reference => {
             rules.push(Rule::Level(1.0));
@@ -189,13 +192,13 @@ fn card(id: &str, trend: &Trend, runs: &[Run], sort: Sort) -> Result<Card> {
             )
         }
     };
-    let chart = Chart::new(id, x, y, series, &rules)?;
-    Ok(Card {
+    let chart = Chart::new(id, x, y, series, &rules);
+    Card {
         anchor: anchor(kind, id),
         chart,
         events,
         costs: sparks(&lines[0], sort),
-    })
+    }
 }
 
 /// A counter that has always been zero gets none.
@@ -207,9 +210,15 @@ fn sparks(line: &Line, sort: Sort) -> Vec<Spark> {
         let merged = values.chunks(values.len().div_ceil(MOST_SPARK_POINTS));
         let merged: Vec<f64> = merged.map(mean).collect();
         let top = merged.iter().copied().fold(0.0, f64::max);
+        // So that the noise of a tiny figure does not fill the box.
+        let height = if sort == Sort::Absolute {
+            top.max(cost.floor())
+        } else {
+            top
+        };
         let point = |(at, value): (usize, &f64)| {
             let x = at as f64 * 100.0 / (merged.len() - 1).max(1) as f64;
-            format!("{x:.0},{:.1} ", 20.0 - 20.0 * value / top)
+            format!("{x:.0},{:.1} ", 20.0 - 20.0 * value / height)
         };
         let latest = values.last()?.1;
         (top > 0.0).then(|| Spark {
@@ -217,17 +226,12 @@ fn sparks(line: &Line, sort: Sort) -> Vec<Spark> {
             points: merged.iter().enumerate().map(point).collect(),
             latest: match sort {
                 Sort::Absolute => cost.show(latest),
-                Sort::Reference => growth(latest),
+                Sort::Reference => findings::growth(latest),
             },
         })
     };
     let costs = Cost::all(line.store(), line.costs.keys());
     costs.into_iter().filter_map(spark).collect()
-}
-
-fn growth(ratio: f64) -> String {
-    let [change, _] = findings::change(Some(exact(ratio)), false);
-    change
 }
 
 fn legend(line: &Line, first: &Line, sort: Sort) -> Legend {
@@ -293,7 +297,7 @@ fn events(line: &Line, runs: &[Run], places: &HashMap<usize, f64>, sort: Sort) -
             };
             let how = match sort {
                 Sort::Absolute => format!("{} → {}", cost.show(before.1), cost.show(after.1)),
-                Sort::Reference => growth(change.ratio),
+                Sort::Reference => findings::growth(change.ratio),
             };
             if size >= cost.kind.default_threshold(THRESHOLD).ln_1p() {
                 let what = format!("{} {how}", cost.title());

@@ -5,27 +5,13 @@ use std::collections::HashMap;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::{html, print, synthetic};
-
-/// The words of `text`, without HTML's or Markdown's markup.
-fn words(text: &str) -> String {
-    let markup = Regex::new(r"(?s)<style>.*?</style>|<script>.*?</script>|<[^>]*>|[|*]").unwrap();
-    let text = markup.replace_all(text, " ").replace('\\', "");
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
-}
+use super::{assert_has, html, print, synthetic, words};
 
 /// The terminal's, the step summary's and the page's.
 fn outputs(record: &Value) -> [String; 3] {
     let [text, markdown] = ["text", "markdown"].map(|format| print(record.clone(), format));
     assert!(text.lines().all(|it| it.chars().count() <= 100), "{text}");
     [text, markdown, html([record.clone()])].map(|it| words(&it))
-}
-
-#[track_caller]
-fn assert_has(text: &str, expected: &[&str]) {
-    for expected in expected {
-        assert!(text.contains(expected), "no {expected:?} in\n{text}");
-    }
 }
 
 fn csv(record: Value) -> Vec<HashMap<String, String>> {

@@ -2,6 +2,7 @@
 
 mod browser;
 mod findings;
+mod lead;
 mod page;
 pub mod synthetic;
 mod text;
@@ -10,6 +11,7 @@ mod trends;
 use std::fs;
 use std::path::PathBuf;
 
+use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::support::Sandbox;
@@ -48,6 +50,29 @@ pub fn print(record: Value, format: &str) -> String {
 
 fn html(records: impl IntoIterator<Item = Value>) -> String {
     fs::read_to_string(build(&holding(records))).unwrap()
+}
+
+/// The words of `text`, without HTML's or Markdown's markup.
+fn words(text: &str) -> String {
+    let markup = Regex::new(r"(?s)<style>.*?</style>|<script>.*?</script>|<[^>]*>|[|*]").unwrap();
+    let text = text.replace("<wbr>", "").replace('\\', "");
+    let text = markup.replace_all(&text, " ");
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[track_caller]
+fn assert_has(text: &str, expected: &[&str]) {
+    for expected in expected {
+        assert!(text.contains(expected), "no {expected:?} in\n{text}");
+    }
+}
+
+/// The words of the line that begins with `start`, one space apart.
+#[track_caller]
+fn line(text: &str, start: &str) -> String {
+    let line = text.lines().find(|line| line.starts_with(start));
+    let line = line.unwrap_or_else(|| panic!("no {start} in\n{text}"));
+    line.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// A gate with [`HOSTILE`] wherever outside text can get in.

@@ -2,15 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{hostile, print, synthetic};
-
-/// The words of the line that begins with `start`, one space apart.
-#[track_caller]
-fn line(text: &str, start: &str) -> String {
-    let line = text.lines().find(|line| line.starts_with(start));
-    let line = line.unwrap_or_else(|| panic!("no {start} in\n{text}"));
-    line.split_whitespace().collect::<Vec<_>>().join(" ")
-}
+use super::{hostile, line, print, synthetic};
 
 fn judged() -> Value {
     let mut record = synthetic::gate(
@@ -69,12 +61,16 @@ fn a_gates_table_is_worst_first_and_qualifies_its_verdicts() {
         .map(|l| line(l, ""))
         .collect();
     let expected = [
-        "g/slow regressed 1.250 (1.23–1.27) 80.0k 1.25 ms (+25%)",
-        "g/meant regressed accepted 2.000 (1.96–2.04) 50.0k 2.00 ms (+100%)",
-        "g/unsure inconclusive sees ≥ 12% 1.040 (1.02–1.06) 96.2k 1.04 ms (+4%)",
-        "g/same unchanged ≤ +3.0% 1.010 (0.99–1.03) 99.0k 1.01 ms (+1%)",
+        "g/slow regressed +25.0% (+23% to +27%) 80.0k 1.25 ms (+25%)",
+        "g/meant regressed accepted +100% (+96% to +104%) 50.0k 2.00 ms (+100%)",
+        "g/unsure inconclusive sees ≥ 12% +4.0% (+2% to +6%) 96.2k 1.04 ms (+4%)",
+        "g/same unchanged ≤ +3.0% +1.0% (-1% to +3%) 99.0k 1.01 ms (+1%)",
     ];
     assert_eq!(rows, expected);
+    assert!(
+        text.contains("+10% is 10%") && !text.contains("1.10"),
+        "{text}"
+    );
 }
 
 #[test]
@@ -92,7 +88,7 @@ fn only_what_fails_the_gate_is_annotated_as_an_error() {
     ];
     assert_eq!(heads(record.clone()), expected);
     record["gate"]["strict"] = json!(true);
-    expected.push("error title=twinbench%3A g/unsure inconclusive");
+    expected.insert(1, "error title=twinbench%3A g/unsure inconclusive");
     assert_eq!(heads(record), expected);
 }
 
