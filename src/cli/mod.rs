@@ -1,6 +1,7 @@
 //! The command line: one file a subcommand, and the only place that decides an exit status.
 
 mod clean;
+mod compare;
 mod compat;
 mod concerns;
 mod doctor;
@@ -59,6 +60,8 @@ enum Command {
     Merge(merge::Args),
     /// Rebuild the HTML report, or print a run as Markdown or CSV
     Report(report::Args),
+    /// Set two saved runs side by side, without a verdict
+    Compare(compare::Args),
     /// Keep records on a branch of a git remote
     History(history::Args),
     /// Do what redis-benchmark does, with its flags
@@ -111,6 +114,7 @@ pub fn main() -> ExitCode {
         Command::Gate(args) => gate::run(args),
         Command::Merge(args) => merge::run(args),
         Command::Report(args) => report::run(args),
+        Command::Compare(args) => compare::run(args),
         Command::History(args) => history::run(args),
         Command::Redis(passed) => Ok(compatible(compat::redis::run(passed.args))),
         Command::Sysbench(passed) => Ok(compatible(compat::sysbench::run(passed.args))),

@@ -51,7 +51,7 @@ pub(super) fn run(args: Args) -> Result<Status> {
         return Ok(Status::Done);
     }
     let record = match &args.run {
-        Some(run) => named(&runs, run)?,
+        Some(run) => named(&runs, run, "--run")?,
         None => newest(&runs)?,
     };
     console::out(match args.format.unwrap_or(Format::Text) {
@@ -72,7 +72,8 @@ fn newest(runs: &Path) -> Result<Record> {
     newest.ok_or_else(|| Error::usage(report::no_records(runs)))
 }
 
-fn named(runs: &Path, run: &str) -> Result<Record> {
+/// The record that `run` names. An error begins with `argument`.
+pub(super) fn named(runs: &Path, run: &str, argument: &str) -> Result<Record> {
     let mut files = vec![run.into()];
     if !Path::new(run).exists() {
         files = history::record_files(runs)?;
@@ -95,7 +96,7 @@ fn named(runs: &Path, run: &str) -> Result<Record> {
             many.len()
         ),
     };
-    Err(Error::usage(plain(&format!("--run: {problem}"))))
+    Err(Error::usage(plain(&format!("{argument}: {problem}"))))
 }
 
 /// The report is written either way, so a missing browser is only a warning.

@@ -86,8 +86,7 @@ pub(crate) fn markdown(record: &Record) -> String {
         blocks.extend(quiet);
         blocks.push("</details>\n".to_owned());
     }
-    blocks.retain(|block| !block.is_empty());
-    within_limit(blocks.join("\n"))
+    join(blocks)
 }
 
 fn details(case: &Case) -> Vec<String> {
@@ -106,13 +105,13 @@ fn details(case: &Case) -> Vec<String> {
     blocks
 }
 
-fn list<'a>(items: impl Iterator<Item = (&'a str, String)>) -> String {
+pub(super) fn list<'a>(items: impl Iterator<Item = (&'a str, String)>) -> String {
     items
         .map(|(name, item)| format!("- **{name}:** {}\n", text(&item)))
         .collect()
 }
 
-fn table(table: &TextTable) -> String {
+pub(super) fn table(table: &TextTable) -> String {
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
     let align = |column| if column < table.labels { ":--" } else { "--:" }.to_owned();
     let header = line(table.header.iter().map(|name| text(name)).collect());
@@ -125,7 +124,9 @@ fn table(table: &TextTable) -> String {
     [header, rule].into_iter().chain(rows).chain(note).collect()
 }
 
-fn within_limit(mut page: String) -> String {
+pub(super) fn join(mut blocks: Vec<String>) -> String {
+    blocks.retain(|block| !block.is_empty());
+    let mut page = blocks.join("\n");
     if page.len() > MOST_BYTES {
         let last_break = memchr::memrchr(b'\n', &page.as_bytes()[..MOST_BYTES]);
         page.truncate(last_break.unwrap_or(0));

@@ -4,6 +4,7 @@ mod annotations;
 mod answer;
 mod cache;
 mod capacity;
+mod compare;
 mod cost;
 mod csv;
 mod details;
@@ -24,6 +25,7 @@ mod words;
 
 pub(crate) use self::csv::csv;
 pub(crate) use annotations::annotations;
+pub(crate) use compare::{compare_as_markdown, compare_as_text};
 pub(crate) use html::write_html;
 pub(crate) use markdown::markdown;
 pub(crate) use terminal::terminal;

@@ -59,8 +59,11 @@ pub(crate) fn terminal(record: &Record) -> String {
         lines.extend((answer.table.iter()).flat_map(|it| lay_out(it, &widths([it]))));
         parts.extend([lines, wrap("  ", &answer.sentence)]);
     }
+    join(&parts)
+}
 
-    // Escaped last, since it is the wrapping that decides what begins a line.
+/// Text is escaped only here, since it is the wrapping that decides what begins a line.
+pub(super) fn join(parts: &[Vec<String>]) -> String {
     let text = |lines: &Vec<String>| lines.iter().map(|l| plain(l.trim_end()) + "\n").collect();
     let parts: Vec<String> = parts
         .iter()
@@ -127,7 +130,7 @@ fn width(text: &str) -> usize {
 }
 
 /// Column widths shared by `tables`. The first column gets no more than the others leave.
-fn widths<'a>(tables: impl IntoIterator<Item = &'a TextTable>) -> Vec<usize> {
+pub(super) fn widths<'a>(tables: impl IntoIterator<Item = &'a TextTable>) -> Vec<usize> {
     let mut widths = Vec::new();
     for table in tables {
         widths.resize(table.header.len(), 0);
@@ -146,7 +149,7 @@ fn widths<'a>(tables: impl IntoIterator<Item = &'a TextTable>) -> Vec<usize> {
 }
 
 /// An id too long for its column gets a line of its own, so that it can still be copied whole.
-fn lay_out(table: &TextTable, widths: &[usize]) -> Vec<String> {
+pub(super) fn lay_out(table: &TextTable, widths: &[usize]) -> Vec<String> {
     let halves = table
         .header
         .iter()
@@ -175,7 +178,7 @@ fn lay_out(table: &TextTable, widths: &[usize]) -> Vec<String> {
 }
 
 /// Breaks `text` between words, and hangs it under the end of `lead`.
-fn wrap(lead: &str, text: &str) -> Vec<String> {
+pub(super) fn wrap(lead: &str, text: &str) -> Vec<String> {
     let indent = width(lead);
     let mut lines = Vec::new();
     let mut line = lead.to_owned();

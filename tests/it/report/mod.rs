@@ -1,6 +1,7 @@
 //! `twinbench report`, on made-up records.
 
 mod browser;
+mod compare;
 mod findings;
 mod lead;
 mod page;
