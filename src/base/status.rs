@@ -91,15 +91,20 @@ pub(super) fn write(lines: &str) {
     }
 }
 
+/// Erases the terminal's last line, and writes whole `lines` and then `last`. Wrapping is off
+/// meanwhile, so that the next erase removes all of it.
+pub(crate) fn redrawn(lines: &str, last: &str) -> String {
+    let last = plain(&secret::scrub(last));
+    format!("\r\x1b[K{lines}\x1b[?7l{last}\x1b[?7h")
+}
+
 impl Line {
     fn write(&mut self, lines: &str) {
         let mut text = lines.to_owned();
         if self.is_live {
             let parts = self.parts.iter().flatten().map(|it| it());
             let own = Vec::from_iter(parts.filter(|it| !it.is_empty())).join(" · ");
-            // Wrapping is off while the line is written, so that one erase removes all of it.
-            let own = plain(&secret::scrub(&own));
-            text = format!("\r\x1b[K{lines}\x1b[?7l{own}\x1b[?7h");
+            text = redrawn(lines, &own);
         }
         let _ = self.stream.write_all(text.as_bytes());
     }

@@ -15,6 +15,9 @@ use crate::model::record::{Case, Cores, Estimate, Percentiles, Point};
 /// The share of its time above which a thread is taken to be saturated.
 pub(super) const BUSY: f64 = 0.9;
 
+/// In a shorter run the clients' CPU time is mostly that of starting, and says nothing of a limit.
+const SHORTEST_JUDGED: std::time::Duration = std::time::Duration::from_millis(50);
+
 /// The share of an offered rate below which it was not held.
 const HELD: f64 = 0.97;
 
@@ -126,7 +129,8 @@ pub(super) fn client_bound(
 ) -> Option<String> {
     let client = total.client_cpu.div_duration_f64(total.elapsed) / usable as f64;
     let server = server_ns.map(|nanos| nanos / 1e9 * total.throughput());
-    (client > BUSY && server.is_none_or(|server| server <= BUSY)).then(|| {
+    let is_bound = client > BUSY && server.is_none_or(|server| server <= BUSY);
+    (is_bound && total.elapsed >= SHORTEST_JUDGED).then(|| {
         let server = server.map_or("the server's CPU time is unknown".to_owned(), |server| {
             format!("the server used {:.0}% of a core", server * 100.0)
         });

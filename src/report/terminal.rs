@@ -41,7 +41,16 @@ pub(crate) fn terminal(record: &Record) -> String {
         tail.extend(wrap("warning: ", &warning));
     }
     for (id, message) in summary::failures(record) {
-        tail.extend(wrap("failed: ", &format!("{id}: {message}")));
+        // A server's error and its log keep their own lines.
+        let leads = ["failed: "]
+            .into_iter()
+            .chain(std::iter::repeat("        "));
+        let text = format!("{id}: {message}");
+        tail.extend(
+            text.lines()
+                .zip(leads)
+                .flat_map(|(line, lead)| wrap(lead, line)),
+        );
     }
     parts.push(tail);
     // These come last, where they stay on the screen.

@@ -12,7 +12,6 @@ use std::time::Duration;
 
 use crate::base::error::{Error, Result};
 use crate::base::{cancel, console};
-use crate::load::Sample;
 use crate::measure::Measurement;
 use crate::model::{
     Address, Body, Case, DriverKind, Endpoint, Op, ServerSpec, Source, Store, record,
@@ -20,9 +19,6 @@ use crate::model::{
 use crate::servers::Targets;
 use crate::stores::{self, Clients, Closure, Connect};
 use crate::suite::Options;
-
-/// In a shorter run the clients' CPU time is mostly that of starting, and says nothing of a limit.
-const SHORTEST_JUDGED: Duration = Duration::from_millis(100);
 
 /// Scripts take anything on standard error for a failure, so progress goes only to a terminal.
 /// `TWINBENCH_QUIET` leaves nothing there but errors.
@@ -128,13 +124,4 @@ fn open(
         connect: Clients::OfOne(connect),
     };
     Measurement::open(case, targets, &[closure], seed, Vec::new())
-}
-
-/// Puts the figures and their warnings into `case`. `sample` is all that was measured.
-fn fill(measurement: &Measurement, sample: &Sample, case: &mut record::Case) {
-    measurement.figures.fill(case);
-    if sample.elapsed < SHORTEST_JUDGED {
-        case.warnings
-            .retain(|it| !it.starts_with("the client may be the limit"));
-    }
 }

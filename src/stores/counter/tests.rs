@@ -43,6 +43,9 @@ fn assert_sql_work_is_counted(server: Server) {
         reader.read().unwrap().len(),
         adapter(Store::Mysql).counters().len()
     );
+    // Creating the tables leaves the server some writing to do.
+    let pause = |_| std::thread::sleep(std::time::Duration::from_millis(1100));
+    assert!((0..30).any(|_| cost(&mut *reader, 1, pause)["redo_bytes"] == 0.0));
     let idle = cost(&mut *reader, 1, |_| {});
     for name in ["rows_examined", "temporary_tables", "sorts", "bytes_sent"] {
         assert_eq!(idle[name], 0.0, "{name}");

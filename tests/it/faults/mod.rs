@@ -221,7 +221,7 @@ fn at_a_fixed_rate_a_pause_of_200_ms_shows_in_the_percentiles() {
          clients = 2\nrate = 500\noperations = 1500"
     ));
     let mut running = Running::start(sandbox.twinbench().args(["run", "--json"]));
-    running.wait_for("Collecting");
+    running.wait_for("using Redis");
     wait_until("the samples have begun", || {
         let info: String = redis::cmd("INFO")
             .query(&mut server.redis_connection())

@@ -10,6 +10,7 @@ use super::flags::Flags;
 use super::target::Target;
 use super::words::NUMBERS;
 use crate::base::error::{Error, Result};
+use crate::base::status;
 use crate::base::units::Bytes;
 use crate::base::{console, machine};
 use crate::cli::compat;
@@ -156,8 +157,7 @@ impl StatusLine {
 
     fn draw(&self, line: &str) {
         if console::shows_progress() {
-            // Wrapping is off while the line is written, so that one erase removes all of it.
-            let _ = write!(std::io::stderr(), "\r\x1b[K\x1b[?7l{line}\x1b[?7h");
+            let _ = write!(std::io::stderr(), "{}", status::redrawn("", line));
         }
     }
 }

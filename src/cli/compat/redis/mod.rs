@@ -122,7 +122,7 @@ impl Run {
         let (target, counters) = (&mut self.target, &self.counters);
         let mut measurement = measure::open(&self.flags, case, test, target, counters, seed)?;
         let sample = measure::run(&self.flags, test, &mut measurement)?;
-        super::fill(&measurement, &sample, stored);
+        measurement.figures.fill(stored);
         measurement.close(false).map(|()| sample)
     }
 }

@@ -107,7 +107,7 @@ fn measure(
     let Some(sample) = sample else {
         return reports.cut_off().and(Err(cut_off("run")));
     };
-    compat::fill(&measurement, &sample, result);
+    measurement.figures.fill(result);
     measurement.close(false)?;
     reports.finish(sample)
 }
