@@ -13,9 +13,7 @@ use std::time::Duration;
 use crate::base::error::{Error, Result};
 use crate::base::{cancel, console};
 use crate::measure::Measurement;
-use crate::model::{
-    Address, Body, Case, DriverKind, Endpoint, Op, ServerSpec, Source, Store, record,
-};
+use crate::model::{Address, Body, Case, DriverKind, Endpoint, Op, ServerSpec, Source, Store};
 use crate::servers::Targets;
 use crate::stores::{self, Clients, Closure, Connect};
 use crate::suite::Options;
