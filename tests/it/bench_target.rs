@@ -209,6 +209,15 @@ fn criterions_flags_work_and_each_sweep_gets_a_line_chart() {
     let record = shop.latest_record();
     assert_eq!(record["cases"].as_array().unwrap().len(), 1);
     assert_eq!(record["cases"][0]["samples"].as_array().unwrap().len(), 12);
+
+    let has_colour = |no_color| {
+        let line = format!("'{}' bench -q -- get/1000 --noplot", env!("CARGO"));
+        let mut terminal = shop.command("script");
+        terminal.args(["-qec", &line, "/dev/null"]);
+        terminal.env("TERM", "xterm").env("NO_COLOR", no_color);
+        run(&mut terminal).exits(0).stdout.contains("\x1b[1m")
+    };
+    assert!(!crate::support::have("script") || (has_colour("") && !has_colour("1")));
 }
 
 #[test]

@@ -152,7 +152,9 @@ fn a_miss_fails_the_case_unless_it_is_allowed_and_then_it_is_counted() {
         let record = run_group(&server, ops, &group).exits(3).json();
         assert_eq!(
             case(&record, "g/strict")["error"],
-            "wrong reply: expected a hit, got nil (a miss)"
+            "wrong reply: expected a hit, got nil (a miss); if keys may be evicted or expire, allow \
+             misses with `expect = \"hit_or_miss\"` in an [op] of your own, or measure a cache with \
+             `store = \"redis+mysql\"`"
         );
         assert_eq!(
             case(&record, "g/wrong")["error"],

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Sandbox, assert_fits_schema, case, have, run, succeed};
+use crate::support::{Sandbox, assert_fits_schema, case, run, succeed};
 
 pub const TWO_STORES: &str = r#"
 [[group]]
@@ -202,25 +202,6 @@ fn completions_know_the_subcommands_and_their_flags() {
             "{shell}"
         );
     }
-}
-
-#[test]
-fn a_terminal_gets_colour_unless_no_color_is_set() {
-    if !have("script") {
-        return;
-    }
-    let sandbox = Sandbox::new();
-    sandbox.suite(TWO_STORES);
-    let colours = |no_color| {
-        let line = format!("'{}' run get/10", env!("CARGO_BIN_EXE_twinbench"));
-        let mut terminal = sandbox.command("script");
-        terminal
-            .args(["-qec", &line, "/dev/null"])
-            .env("TERM", "xterm")
-            .env("NO_COLOR", no_color);
-        succeed(&mut terminal).stdout.contains("\x1b[1m")
-    };
-    assert!(colours("") && !colours("1"));
 }
 
 #[test]

@@ -63,6 +63,7 @@ fn round(n: u64, web: &mut Conn, pooled: &mut Conn) {
 fn record(sandbox: &Sandbox) {
     let server = TestServer::mysql(&[]);
     let mut admin = connect(&server.url, "sbtest");
+    (admin.query_drop("ALTER DATABASE sbtest CHARACTER SET utf8mb4")).unwrap();
     (admin.query_drop(format!("{TABLES} ALTER TABLE users AUTO_INCREMENT = 9000"))).unwrap();
     start_logs(&mut admin, sandbox, "");
     let [mut web, mut pooled] = [(); 2].map(|()| connect(&server.url, "sbtest"));
