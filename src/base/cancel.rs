@@ -9,13 +9,14 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::process::Child;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
+use super::background::Background;
 use super::error::{Context, Error, Result, Status};
 use super::{machine, secret};
 
@@ -164,15 +165,11 @@ pub(crate) fn sleep(time: Duration) -> Result<()> {
 pub(crate) fn abandonable<T: Send + 'static>(
     call: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let (sender, receiver) = mpsc::channel();
-    std::thread::Builder::new()
-        .spawn(move || drop(sender.send(call())))
-        .context("starting a thread")?;
+    let running = Background::start(call)?;
     loop {
-        match receiver.recv_timeout(POLL) {
-            Ok(result) => return result,
-            Err(RecvTimeoutError::Timeout) => check()?,
-            Err(RecvTimeoutError::Disconnected) => return Err(Error::failed("a thread panicked")),
+        match running.wait(POLL)? {
+            Some(result) => return result,
+            None => check()?,
         }
     }
 }

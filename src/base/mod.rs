@@ -1,5 +1,6 @@
 //! What any program needs: errors, signals, the terminal, units, git and the machine.
 
+pub(crate) mod background;
 pub(crate) mod cancel;
 pub(crate) mod console;
 pub(crate) mod error;

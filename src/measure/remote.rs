@@ -189,7 +189,7 @@ impl Side for RemoteSide {
 
     fn receive(&mut self) -> Result<Answer> {
         let line = self.line()?;
-        let reply: Reply<Answer> = serde_json::from_str(&line).map_err(|cause| {
+        let reply: Reply<Answer> = serde_json::from_slice(line.as_bytes()).map_err(|cause| {
             self.lose(format_args!("sent a reply that makes no sense: {cause}"))
         })?;
         reply.into_result()

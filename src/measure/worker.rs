@@ -98,7 +98,7 @@ fn take_streams() -> io::Result<(File, File)> {
 fn listen(input: Impatient<File>, requests: &Sender<Result<Request>>) {
     let lines = BufReader::new(input).lines().map_while(io::Result::ok);
     for line in lines.filter(|line| !line.is_empty()) {
-        let request = serde_json::from_str(&line)
+        let request = serde_json::from_slice(line.as_bytes())
             .map_err(|cause| Error::failed(format_args!("not a request: {cause}")));
         let is_last = matches!(request, Ok(Request::Quit));
         if requests.send(request).is_err() || is_last {

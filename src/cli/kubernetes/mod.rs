@@ -52,7 +52,11 @@ impl Run<'_> {
 
         record.end();
         record.complete &= record.cases.len() == suite.cases.len();
-        harness::conclude(&record, &out, self.json, None)?;
+        let ending = harness::Ending {
+            json: self.json,
+            ..Default::default()
+        };
+        ending.conclude(&record, &out)?;
         harness::exit_status(&record)
     }
 

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::PathBuf;
+use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -210,8 +211,9 @@ fn wait<T, E: Display>(
     limit: Duration,
     grace: Duration,
 ) -> Result<T> {
+    // Behind a pointer, the client's code is not compiled into each caller.
+    let mut request: Pin<Box<dyn Future<Output = _>>> = Box::pin(request);
     runtime.block_on(async {
-        let mut request = std::pin::pin!(request);
         let (began, mut cancelled) = (Instant::now(), None);
         loop {
             if let Ok(result) = tokio::time::timeout(cancel::POLL, &mut request).await {

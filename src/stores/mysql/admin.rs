@@ -3,7 +3,6 @@
 //! It has no time-out of its own. Instead each call runs on a thread while the caller watches for a
 //! signal, and asks over a second connection whether the server still answers.
 
-use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::time::{Duration, Instant};
 
 use mysql::Conn;
@@ -11,6 +10,7 @@ use mysql::prelude::{FromRow, Queryable};
 
 use super::mysql_error;
 use super::sessions::{self, Session};
+use crate::base::background::Background;
 use crate::base::error::{Context, Error, Result};
 use crate::base::{cancel, console};
 use crate::model::Endpoint;
@@ -66,7 +66,7 @@ impl Admin {
         let options = endpoint.mysql_options()?;
         let options = options.read_timeout(None).write_timeout(None);
         let endpoint = endpoint.clone();
-        let connecting = spawn(move || endpoint.mysql_with(options))?;
+        let connecting = Background::start(move || endpoint.mysql_with(options))?;
         admin.conn = Some(admin.wait(&connecting)??);
         // The server's default may be otherwise, and then nothing loaded would be kept.
         admin.run("SET autocommit = 1")?;
@@ -118,33 +118,31 @@ impl Admin {
         }
         let lost = || Error::failed("the connection to MySQL was given up");
         let mut conn = self.conn.take().ok_or_else(lost)?;
-        let running = spawn(move || (call(&mut conn), conn))?;
+        let running = Background::start(move || (call(&mut conn), conn))?;
         let (result, conn) = self.wait(&running).inspect_err(|_| self.kill())?;
         self.conn = Some(conn);
         result.map_err(mysql_error)
     }
 
-    fn wait<T>(&self, running: &Receiver<T>) -> Result<T> {
-        let mut probe: Option<Receiver<Result<()>>> = None;
+    fn wait<T: Send + 'static>(&self, running: &Background<T>) -> Result<T> {
+        let mut probe: Option<Background<Result<()>>> = None;
         let (began, mut alive) = (Instant::now(), Instant::now());
         loop {
-            match running.recv_timeout(cancel::POLL) {
-                Ok(value) => return Ok(value),
-                Err(mpsc::RecvTimeoutError::Timeout) => {}
-                Err(_) => return Err(Error::failed("a thread that talks to MySQL panicked")),
+            if let Some(value) = running.wait(cancel::POLL)? {
+                return Ok(value);
             }
             if !self.cleans_up {
                 cancel::check()?;
             } else if cancel::requested() && alive.elapsed() > PROBE + LAST_PROBE {
                 return Err(Error::failed("interrupted, and MySQL does not answer"));
             }
-            match probe.as_ref().map(Receiver::try_recv) {
+            match probe.as_ref().map(|it| it.wait(Duration::ZERO)) {
                 None if alive.elapsed() >= PROBE => {
                     let endpoint = self.endpoint.clone();
-                    probe = Some(spawn(move || answers(&endpoint))?);
+                    probe = Some(Background::start(move || answers(&endpoint))?);
                 }
-                None | Some(Err(TryRecvError::Empty)) => {}
-                Some(Ok(Err(error))) => return Err(error),
+                None | Some(Ok(None)) => {}
+                Some(Ok(Some(Err(error)))) => return Err(error),
                 Some(_) => {
                     (probe, alive) = (None, Instant::now());
                     if self.cleans_up && cancel::requested() {
@@ -168,12 +166,4 @@ fn answers(endpoint: &Endpoint) -> Result<()> {
         Ok(_) | Err(mysql::Error::MySqlError(_)) => Ok(()),
         Err(error) => Err(mysql_error(error).during(&endpoint.address)),
     }
-}
-
-fn spawn<T: Send + 'static>(call: impl FnOnce() -> T + Send + 'static) -> Result<Receiver<T>> {
-    let (sender, receiver) = mpsc::channel();
-    std::thread::Builder::new()
-        .spawn(move || drop(sender.send(call())))
-        .context("starting a thread")?;
-    Ok(receiver)
 }
