@@ -23,6 +23,8 @@ pub(crate) enum ErrorKind {
     Failed,
     /// A signal asked us to stop.
     Cancelled,
+    /// The user's own limit on a run's time ended it.
+    CutOff,
 }
 
 impl Error {
@@ -36,6 +38,10 @@ impl Error {
 
     pub(crate) fn cancelled() -> Self {
         Self::new(ErrorKind::Cancelled, "interrupted")
+    }
+
+    pub(crate) fn cut_off(message: impl Display) -> Self {
+        Self::new(ErrorKind::CutOff, message)
     }
 
     fn new(kind: ErrorKind, message: impl Display) -> Self {
@@ -54,7 +60,8 @@ impl Error {
 
     pub(crate) fn status(&self) -> Status {
         match self.kind {
-            ErrorKind::Usage => Status::Usage,
+            // That is sysbench's status after a forced shutdown.
+            ErrorKind::Usage | ErrorKind::CutOff => Status::Usage,
             ErrorKind::Failed | ErrorKind::Cancelled => Status::CouldNotMeasure,
         }
     }

@@ -24,7 +24,7 @@ use std::time::Duration;
 use clap::{CommandFactory, Parser, Subcommand};
 use rustix::process::{Resource, getrlimit, setrlimit};
 
-use crate::base::error::{Result, Status};
+use crate::base::error::{ErrorKind, Result, Status};
 use crate::base::{cancel, console, panic, secret};
 use crate::{measure, servers};
 
@@ -116,8 +116,8 @@ pub fn main() -> ExitCode {
         Command::Report(args) => report::run(args),
         Command::Compare(args) => compare::run(args),
         Command::History(args) => history::run(args),
-        Command::Redis(passed) => Ok(compatible(compat::redis::run(passed.args))),
-        Command::Sysbench(passed) => Ok(compatible(compat::sysbench::run(passed.args))),
+        Command::Redis(passed) => compatible(compat::redis::run(passed.args)),
+        Command::Sysbench(passed) => compatible(compat::sysbench::run(passed.args)),
         Command::Init(args) => init::run(args),
         Command::Import(args) => import::run(args),
         Command::Doctor(args) => doctor::run(args),
@@ -156,13 +156,14 @@ fn allow_many_connections() {
     let _ = setrlimit(Resource::Nofile, limit);
 }
 
-/// The originals exit with 1 on any failure.
-fn compatible(result: Result<()>) -> Status {
+/// The originals exit with 1 on any failure but a forced shutdown.
+fn compatible(result: Result<()>) -> Result<Status> {
     match result {
-        Ok(()) => Status::Done,
+        Ok(()) => Ok(Status::Done),
+        Err(error) if error.kind() == ErrorKind::CutOff => Err(error),
         Err(error) => {
             console::note(format_args!("error: {error}"));
-            Status::Failed
+            Ok(Status::Failed)
         }
     }
 }

@@ -87,7 +87,7 @@ impl Pacer {
             due: Some(due),
             member: None,
             is_spare,
-            round: 0,
+            round: Ticket::round_after(done),
         })
     }
 

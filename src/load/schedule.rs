@@ -52,7 +52,7 @@ impl Schedule {
         if let Some(pacer) = &self.pacer {
             return pacer.issue(done, start, now);
         }
-        let round = done.map_or(0, |done| done.round.saturating_add(1));
+        let round = Ticket::round_after(done);
         let mut limit = self.room;
         if round >= self.stop.min_rounds {
             if self.stop.time.is_some_and(|time| now - start >= time) {

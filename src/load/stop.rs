@@ -103,7 +103,13 @@ pub(crate) struct Ticket {
 }
 
 impl Ticket {
-    /// True of each client's first batch in a run, and of all at a fixed rate.
+    /// The round of a client that has just finished `done`.
+    #[inline]
+    pub(super) fn round_after(done: Option<Self>) -> u32 {
+        done.map_or(0, |done| done.round.saturating_add(1))
+    }
+
+    /// True of each client's first batch in a run.
     pub fn is_first(&self) -> bool {
         self.round == 0
     }

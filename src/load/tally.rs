@@ -53,13 +53,13 @@ pub(crate) struct Tally {
     pub nodes: BTreeMap<String, Latencies>,
     /// In one thread's tally, each of its clients' share. Merging leaves it out.
     #[serde(skip)]
-    pub(super) clients: Vec<Share>,
+    clients: Vec<Share>,
 }
 
 /// A client's operations, and the sum of their latencies in nanoseconds.
 pub(crate) type Share = (u64, f64);
 
-pub(super) fn add_shares(own: &mut Vec<Share>, other: &[Share]) {
+fn add_shares(own: &mut Vec<Share>, other: &[Share]) {
     own.resize(own.len().max(other.len()), (0, 0.0));
     for (own, other) in own.iter_mut().zip(other) {
         *own = (own.0 + other.0, own.1 + other.1);
@@ -111,7 +111,7 @@ impl Tally {
     }
 
     /// What has been added since it was `earlier`, without a mix's members or a cluster's figures.
-    pub fn since(&self, earlier: &Self) -> Self {
+    fn since(&self, earlier: &Self) -> Self {
         let (now, then) = (self.outcome, earlier.outcome);
         Self {
             operations: self.operations - earlier.operations,
@@ -152,12 +152,37 @@ pub(crate) struct Sample {
 }
 
 impl Sample {
+    /// Adds what the thread with this index did.
+    pub(super) fn add(&mut self, thread: usize, tally: &Tally) {
+        self.tally.merge(tally);
+        add_shares(self.shares_of(thread), &tally.clients);
+    }
+
+    fn shares_of(&mut self, thread: usize) -> &mut Vec<Share> {
+        let count = self.threads.len().max(thread + 1);
+        self.threads.resize(count, Vec::new());
+        &mut self.threads[thread]
+    }
+
+    /// The work that has been added since it was `earlier`. The times stay those of the whole.
+    pub fn since(&self, earlier: &Self) -> Self {
+        let mut threads = self.threads.clone();
+        for (now, then) in threads.iter_mut().zip(&earlier.threads) {
+            for (now, then) in now.iter_mut().zip(then) {
+                *now = (now.0 - then.0, now.1 - then.1);
+            }
+        }
+        Self {
+            tally: self.tally.since(&earlier.tally),
+            threads,
+            ..*self
+        }
+    }
+
     pub fn merge(&mut self, other: &Self) {
         self.tally.merge(&other.tally);
-        self.threads
-            .resize(self.threads.len().max(other.threads.len()), Vec::new());
-        for (own, other) in self.threads.iter_mut().zip(&other.threads) {
-            add_shares(own, other);
+        for (thread, shares) in other.threads.iter().enumerate() {
+            add_shares(self.shares_of(thread), shares);
         }
         self.elapsed += other.elapsed;
         self.client_cpu += other.client_cpu;

@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::schedule::Schedule;
-use super::tally::add_shares;
 use super::{Dispatcher, Driver, Fixture, NoFixture, Sample, Shape, Stop, Tally};
 use crate::base::cancel;
 use crate::base::error::{Context, Error, Result, panic_text};
@@ -41,8 +40,8 @@ type Finished = (Duration, Option<Instant>);
 
 /// What a run tells its caller while it lasts.
 pub(crate) enum Event<'a> {
-    /// What was done in one whole interval.
-    Interval(&'a Tally),
+    /// What was done in one whole interval. It has no times.
+    Interval(&'a Sample),
     /// The clock stops, and the fixture puts the data back.
     ResetBegins,
     ResetEnded,
@@ -53,7 +52,7 @@ struct Watch<'a> {
     every: Duration,
     next: Instant,
     call: &'a mut dyn FnMut(Event),
-    interval: Tally,
+    interval: Sample,
 }
 
 impl<'a> Watch<'a> {
@@ -62,7 +61,7 @@ impl<'a> Watch<'a> {
             every,
             next: Instant::now() + every,
             call,
-            interval: Tally::default(),
+            interval: Sample::default(),
         }
     }
 }
@@ -149,10 +148,7 @@ impl Workload {
         watch: &mut dyn FnMut(Event),
     ) -> Result<Sample> {
         let mut watch = Watch::new(every, watch);
-        let mut sample = Sample {
-            threads: vec![Vec::new(); self.threads.len()],
-            ..Sample::default()
-        };
+        let mut sample = Sample::default();
         let mut rest = Some(stop);
         while let Some(part) = rest {
             cancel::check()?;
@@ -203,7 +199,6 @@ impl Workload {
         let schedule = schedule.ok_or_else(|| Error::failed("the case is not running"))?;
         schedule.halt();
         let (mut rest, mut ignore) = (Sample::default(), |_: Event| ());
-        rest.threads.resize(self.threads.len(), Vec::new());
         let mut watch = Watch::new(Duration::from_secs(3600), &mut ignore);
         self.follow(&schedule, &mut rest, &mut watch)
             .inspect_err(|_| self.abort())?;
@@ -278,11 +273,10 @@ impl Workload {
     }
 
     fn collect(&self, sample: &mut Sample, watch: &mut Watch<'_>) {
-        for (thread, share) in self.threads.iter().zip(&mut sample.threads) {
+        for (index, thread) in self.threads.iter().enumerate() {
             let tally = thread.take_tally();
-            add_shares(share, &tally.clients);
-            sample.tally.merge(&tally);
-            watch.interval.merge(&tally);
+            sample.add(index, &tally);
+            watch.interval.add(index, &tally);
         }
     }
 

@@ -7,7 +7,7 @@ use super::meter::{Meter, Usage};
 use super::{Figures, warming};
 use crate::base::error::Result;
 use crate::base::machine::cores;
-use crate::load::{NoFixture, Sample, Shape, Stop, Tally, Workload};
+use crate::load::{NoFixture, Sample, Shape, Stop, Workload};
 use crate::model::record::{Cores, Point};
 use crate::model::{Body, Case};
 use crate::servers::Targets;
@@ -120,12 +120,12 @@ impl Measurement {
         self.sample_watched(stop, Duration::from_secs(3600), &mut |_| ())
     }
 
-    /// The same, and `watch` gets the tally of each whole interval of `every`.
+    /// The same, and `watch` gets each whole interval of `every`.
     pub fn sample_watched(
         &mut self,
         stop: Stop,
         every: Duration,
-        watch: &mut dyn FnMut(&Tally),
+        watch: &mut dyn FnMut(&Sample),
     ) -> Result<Sample> {
         self.settle()?;
         (self.meter).follow(watch, |watch| self.workload.run_watched(stop, every, watch))
@@ -166,23 +166,24 @@ impl Measurement {
     }
 
     /// Runs the case without a break and keeps all of it, as a sample for each interval of `every`.
-    /// `watch` gets each whole interval's tally, and the time since the start.
+    /// `watch` gets each whole interval, and the time since the start.
     pub fn measure(
         &mut self,
         stop: Stop,
         every: Duration,
-        watch: &mut dyn FnMut(&Tally, Duration),
+        watch: &mut dyn FnMut(&Sample, Duration),
     ) -> Result<Sample> {
         self.settle()?;
         let (start, mut totals) = (Instant::now(), Vec::<Point>::new());
-        let mut watch = |tally: &Tally| {
+        let mut watch = |interval: &Sample| {
             let elapsed = start.elapsed();
-            let operations = totals.last().map_or(0, |it| it.operations) + tally.operations;
+            let operations =
+                totals.last().map_or(0, |it| it.operations) + interval.tally.operations;
             totals.push(Point {
                 operations,
                 elapsed_ns: elapsed.as_nanos() as u64,
             });
-            watch(tally, elapsed);
+            watch(interval, elapsed);
         };
         let sample = self.sample_watched(stop, every, &mut watch)?;
         self.read_meter();

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::base::error::Result;
 use crate::base::machine::{CpuClock, cores, cpu};
-use crate::load::{Event, Sample, Tally};
+use crate::load::{Event, Sample};
 use crate::servers::Targets;
 use crate::stores::cache::{Counts, Monitor};
 use crate::stores::{self, Counter, CounterReader};
@@ -202,13 +202,13 @@ impl Meter {
     /// Meters `run`, without its resets. `watch` gets the intervals.
     pub fn follow(
         &mut self,
-        watch: &mut dyn FnMut(&Tally),
+        watch: &mut dyn FnMut(&Sample),
         run: impl FnOnce(&mut dyn FnMut(Event)) -> Result<Sample>,
     ) -> Result<Sample> {
         self.start();
         let mut before = (Instant::now(), cpu::idle(&self.cores));
         let sample = run(&mut |event| match event {
-            Event::Interval(tally) => watch(tally),
+            Event::Interval(interval) => watch(interval),
             Event::ResetBegins => {
                 self.add_idle_since(before);
                 self.stop();

@@ -1,7 +1,7 @@
 //! What the scheduler and a side say to each other. With a worker process it is one JSON value a line, one reply a request.
 //!
 //! A later release must drive an earlier one, so within a version nothing here is renamed, removed
-//! or given a new meaning, and a new field is optional. `docs/gate.md` describes the exchange.
+//! or given a new meaning, and a new field is optional. `docs/worker-protocol.md` describes the exchange.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

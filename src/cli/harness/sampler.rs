@@ -88,7 +88,7 @@ impl Sampler {
         let Some(every) = self.live.interval() else {
             return self.measurement.sample(stop);
         };
-        let watch = &mut |tally: &_| self.live.show(tally, every);
+        let watch = &mut |interval: &Sample| self.live.show(&interval.tally, every);
         let sample = self.measurement.sample_watched(stop, every, watch)?;
         self.live.show(&sample.tally, sample.elapsed);
         Ok(sample)

@@ -59,7 +59,8 @@ fn checkpoints_share_out_the_run_and_a_stalled_one_is_cut_off() {
     let mut bench = Bench::new();
     bench.succeed(Ours, &format!("{ARGS} prepare"));
     let before = status(&mut bench.conn, "Com_stmt_execute");
-    let flags = "--rate=100 --time=0 --events=230 --report-checkpoints=2,1 --report-interval=2";
+    let flags = "--rate=100 --time=0 --events=230 --report-checkpoints=2,1 --report-interval=2 \
+                 --threads=2";
     let text = bench.succeed(Ours, &format!("{ARGS} {flags} run")).stdout;
     let events = figures(&text, "total number of events:");
     assert_eq!((events.len(), events.iter().sum()), (3, 230.0), "{text}");
@@ -67,6 +68,20 @@ fn checkpoints_share_out_the_run_and_a_stalled_one_is_cut_off() {
     assert_eq!(status(&mut bench.conn, "Com_stmt_execute") - before, 230);
     assert!(text.contains("[ 1s ] Checkpoint report:") && !text.contains("[ 1s ] thds"));
     assert!(text.contains("[ 2s ] thds"), "{text}");
+    // Two threads' counts are the mean plus and minus the deviation.
+    let fairness = text.split("events (avg/stddev):").skip(1);
+    assert_eq!(fairness.clone().count(), 3);
+    for (rest, events) in fairness.zip(events) {
+        let pair = rest
+            .split_whitespace()
+            .next()
+            .unwrap()
+            .split_once('/')
+            .unwrap();
+        let [mean, deviation] = [pair.0, pair.1].map(|it| it.parse::<f64>().unwrap());
+        assert!(mean * 2.0 == events && deviation <= mean, "{text}");
+        assert_eq!((mean + deviation).fract(), 0.0, "{text}");
+    }
 
     let before = status(&mut bench.conn, "Com_stmt_execute");
     let args = format!("{ARGS} --rate=50 --time=2 --forced-shutdown=0 run");
@@ -76,7 +91,7 @@ fn checkpoints_share_out_the_run_and_a_stalled_one_is_cut_off() {
     });
     // The lock is held until the run has ended.
     bench.conn.query_drop("LOCK TABLES sbtest1 WRITE").unwrap();
-    let ran = running.finish().exits(1);
+    let ran = running.finish().exits(2);
     assert!(ran.stdout.contains("forcing shutdown..."), "{ran:?}");
     assert!(ran.stderr.contains("--forced-shutdown ended"), "{ran:?}");
     let sent = status(&mut bench.conn, "Com_stmt_execute") - before;
@@ -108,6 +123,15 @@ fn an_edited_script_is_refused_and_a_copy_of_the_stock_one_is_not() {
     assert!(
         refused.starts_with("error: lua/oltp_common.lua is not"),
         "{refused}"
+    );
+    let mut with_path = sandbox.twinbench();
+    with_path.env("LUA_PATH", "lua/?.lua;;");
+    let refused = run(with_path.args(["sysbench", "oltp_delete", "run"])).exits(1);
+    assert!(
+        refused
+            .stderr
+            .starts_with("error: lua/oltp_common.lua is not"),
+        "{refused:?}"
     );
     sandbox.write("oltp_insert.lua", "function event() end");
     for word in ["oltp_insert", "oltp_insert.lua"] {

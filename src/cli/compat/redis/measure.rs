@@ -127,8 +127,8 @@ pub(super) fn run(flags: &Flags, test: &Test, measurement: &mut Measurement) -> 
     let stop = flags
         .duration
         .map_or(Stop::exactly(requests), Stop::after_time);
-    measurement.measure(stop, TICK, &mut |tally, elapsed| {
-        line.tick(title, tally, elapsed)
+    measurement.measure(stop, TICK, &mut |interval, elapsed| {
+        line.tick(title, &interval.tally, elapsed)
     })
 }
 

@@ -121,7 +121,6 @@ pub(super) fn histogram(latencies: &Latencies) -> String {
 
 /// What a summary covers: the run up to `sample.elapsed`, but for what came before `since`.
 pub(super) struct Summary {
-    /// Only the whole of a run has the threads' shares.
     pub sample: Sample,
     pub since: Duration,
     pub reconnects: u64,
@@ -150,10 +149,6 @@ pub(super) fn summary(options: &Options, summary: &Summary) -> String {
     let threads = f64::from(options.threads);
     let spread = |total: f64, of: fn(&(u64, f64)) -> f64| {
         let mean = total / threads;
-        if sample.threads.is_empty() {
-            let unknown = if options.threads == 1 { "0.00" } else { "nan" };
-            return format!("{mean:.4}/{unknown}");
-        }
         // Threads that did nothing have no share.
         let shares = sample.threads.iter().flatten().map(of);
         let each = shares

@@ -14,8 +14,7 @@ const SECOND: Duration = Duration::from_secs(1);
 /// The run's totals at one moment.
 #[derive(Clone, Default)]
 struct Totals {
-    tally: Tally,
-    elapsed: Duration,
+    sample: Sample,
     reconnects: u64,
 }
 
@@ -52,15 +51,15 @@ impl<'a> Reports<'a> {
     }
 
     /// Takes what was done since the last tick.
-    pub fn tick(&mut self, tally: &Tally, elapsed: Duration) -> Result<()> {
+    pub fn tick(&mut self, done: &Sample, elapsed: Duration) -> Result<()> {
         let options = self.options;
         self.at += self.every();
-        self.latest.tally.merge(tally);
-        self.latest.elapsed = elapsed;
+        self.latest.sample.merge(done);
+        self.latest.sample.elapsed = elapsed;
         self.latest.reconnects = self.reconnects.load(Ordering::Relaxed);
         let second = self.at.as_secs();
         if let Some(length) = options.report_interval {
-            self.interval.merge(tally);
+            self.interval.merge(&done.tally);
             if second.is_multiple_of(length.as_secs()) {
                 self.print_line()?;
             }
@@ -75,28 +74,30 @@ impl<'a> Reports<'a> {
     }
 
     fn print_line(&mut self) -> Result<()> {
-        let now = (self.latest.elapsed, self.latest.reconnects);
+        let now = (self.latest.sample.elapsed, self.latest.reconnects);
         let before = std::mem::replace(&mut self.last_line, now);
         let interval = Interval {
             at: self.at,
             length: now.0 - before.0,
             tally: &std::mem::take(&mut self.interval),
             reconnects: now.1 - before.1,
-            done: self.latest.tally.operations,
+            done: self.latest.sample.tally.operations,
         };
         (self.options.output).report(output::interval(self.options, &interval))
     }
 
     fn since_checkpoint(&self) -> Summary {
-        let (latest, start) = (&self.latest, Totals::default());
-        let before = self.checkpoint.as_ref().unwrap_or(&start);
+        let latest = &self.latest;
+        let Some(before) = &self.checkpoint else {
+            return Summary {
+                sample: latest.sample.clone(),
+                since: Duration::ZERO,
+                reconnects: latest.reconnects,
+            };
+        };
         Summary {
-            sample: Sample {
-                tally: latest.tally.since(&before.tally),
-                elapsed: latest.elapsed,
-                ..Sample::default()
-            },
-            since: before.elapsed,
+            sample: latest.sample.since(&before.sample),
+            since: before.sample.elapsed,
             reconnects: latest.reconnects - before.reconnects,
         }
     }
@@ -104,21 +105,8 @@ impl<'a> Reports<'a> {
     /// Prints the last summary. `sample` is the whole run.
     pub fn finish(mut self, sample: Sample) -> Result<()> {
         let reconnects = self.reconnects.load(Ordering::Relaxed);
-        let summary = match self.checkpoint {
-            Some(_) => {
-                self.latest = Totals {
-                    tally: sample.tally,
-                    elapsed: sample.elapsed,
-                    reconnects,
-                };
-                self.since_checkpoint()
-            }
-            None => Summary {
-                sample,
-                since: Duration::ZERO,
-                reconnects,
-            },
-        };
+        self.latest = Totals { sample, reconnects };
+        let summary = self.since_checkpoint();
         let (options, out) = (self.options, self.options.output);
         if options.json {
             return Ok(());

@@ -99,9 +99,9 @@ fn measure(
     let mut reports = Reports::new(options, reconnects);
     let every = reports.every();
     let sample = watchdog::within(limit(options.stop.time), || {
-        measurement.measure(options.stop, every, &mut |tally, elapsed| {
+        measurement.measure(options.stop, every, &mut |done, elapsed| {
             // Output that cannot be written is reported with the summary.
-            let _ = reports.tick(tally, elapsed);
+            let _ = reports.tick(done, elapsed);
         })
     })?;
     let Some(sample) = sample else {
@@ -113,7 +113,7 @@ fn measure(
 }
 
 fn cut_off(what: &str) -> Error {
-    Error::failed(format_args!(
+    Error::cut_off(format_args!(
         "--forced-shutdown ended the {what} while events were unanswered; no figure counts those"
     ))
 }

@@ -1,18 +1,16 @@
 //! Checks that the Lua files which sysbench would run are the ones that twinbench imitates.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::base::error::{Error, Result};
 use crate::base::text::digest;
 
 const COMMON: &str = "oltp_common";
 
-/// Where packages and `make install` put the scripts.
-const INSTALLED: [&str; 3] = [
-    "/usr/local/share/sysbench",
-    "/opt/homebrew/share/sysbench",
-    "/usr/share/sysbench",
-];
+/// Where sysbench looks for a script that is given by name: near by, and then where packages and
+/// `make install` put them.
+const USUAL_PATH: &str = "?.lua;src/lua/?.lua;/usr/local/share/sysbench/?.lua;\
+                          /opt/homebrew/share/sysbench/?.lua;/usr/share/sysbench/?.lua";
 
 /// The [`fingerprint`] of each script of sysbench 1.0.20.
 const STOCK: [(&str, &str); 12] = [
@@ -34,17 +32,18 @@ const STOCK: [(&str, &str); 12] = [
 /// differs. An installed one may only be of another release, so for that it returns a warning.
 pub(super) fn check(word: &str, name: &str) -> Result<Vec<String>> {
     let given = [word.to_owned(), format!("{word}.lua")].map(PathBuf::from);
-    let installed = |name| INSTALLED.map(|folder| Path::new(folder).join(format!("{name}.lua")));
-    let script = given
-        .into_iter()
-        .chain(installed(name))
-        .find(|it| it.is_file());
+    let is_file = |path: &PathBuf| path.is_file();
+    // A bare name is looked up as a module, unless a file has just that name.
+    let given = &given[..if word == name { 1 } else { 2 }];
+    let script = given.iter().cloned().chain(places(name)).find(is_file);
     let mut files = Vec::from_iter(script.clone().map(|path| (name, path)));
     if name != "bulk_insert" {
-        let here = PathBuf::from(format!("{COMMON}.lua"));
-        let beside = script.map(|it| it.with_file_name(&here));
-        let mut places = [here].into_iter().chain(beside).chain(installed(COMMON));
-        files.extend(places.find(|it| it.is_file()).map(|path| (COMMON, path)));
+        // One that lies beside the script was meant for it, whether or not sysbench would load it.
+        let beside = script.map(|it| it.with_file_name(format!("{COMMON}.lua")));
+        let loaded = places(COMMON).into_iter().find(is_file);
+        let common = loaded.into_iter().chain(beside.filter(is_file));
+        files.extend(common.map(|path| (COMMON, path)));
+        files.dedup();
     }
     let mut warnings = Vec::new();
     for (name, path) in files {
@@ -69,6 +68,14 @@ pub(super) fn check(word: &str, name: &str) -> Result<Vec<String>> {
         ));
     }
     Ok(warnings)
+}
+
+/// The files that Lua's `require` tries for `module`. In `LUA_PATH`, `;;` stands for the usual ones.
+fn places(module: &str) -> Vec<PathBuf> {
+    let path = std::env::var("LUA_PATH").unwrap_or_else(|_| ";;".to_owned());
+    let path = path.replace(";;", &format!(";{USUAL_PATH};"));
+    let place = |template: &str| template.replace('?', module).into();
+    path.split(';').map(place).collect()
 }
 
 /// Leaves out the `#!` line, comment lines, blank lines, indentation and the kind of line ending.
