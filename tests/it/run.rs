@@ -126,7 +126,7 @@ fn a_filter_that_selects_only_redis_never_starts_mysql() {
         "[mysql]\nargs = [\"--no-such-flag\"]\n{TWO_STORES}"
     ));
     let ran = sandbox.run(&["run", "^redis"]).exits(0);
-    assert!(ran.stdout.contains("redis_depth/get/10") && ran.stdout.contains("is no verdict"));
+    assert!(ran.stdout.contains("redis_depth/get/10") && !ran.stdout.contains("\"change\""));
     assert!(ran.stdout.contains("report/index.html") && !ran.stdout.contains("Benchmarking"));
     assert!(!ran.stderr.contains("MySQL"), "{}", ran.stderr);
 }

@@ -1,5 +1,6 @@
 //! A run: a suite's cases go through Criterion, and end as a table, a record and the report.
 
+mod ending;
 mod flags;
 mod groups;
 mod pages;
@@ -21,12 +22,13 @@ use crate::measure::{questions, versus};
 use crate::model::record::{CaseStatus, Kind, Provider, Record};
 use crate::model::{Case, ServerSpec};
 use crate::servers::{Pool, SeedCache};
+use crate::stores;
 use crate::suite::Suite;
-use crate::{report, stores};
 use flags::Mode;
 use progress::Plan;
 use redirect::{Redirect, Stream};
 
+pub(super) use ending::Ending;
 pub(crate) use flags::Flags;
 pub(super) use progress::Progress;
 
@@ -108,8 +110,12 @@ pub(crate) fn run(
     let index = run.criterion_home.join("report/index.html");
     let (record, stopped_by) = run.into_record();
     drop(reserve);
-    let index = (index.exists() && stopped_by.is_none()).then_some(&index);
-    let concluded = out.map_or(Ok(()), |out| conclude(&record, &out, json, Some(index)));
+    let ending = Ending {
+        json,
+        note: under_cargo.then_some(NO_VERDICT),
+        criterion_index: (index.exists() && stopped_by.is_none()).then_some(index),
+    };
+    let concluded = out.map_or(Ok(()), |out| ending.conclude(&record, &out));
     if let Some(cause) = stopped_by {
         concluded.unwrap_or_else(console::warn);
         return Err(cause);
@@ -262,36 +268,4 @@ impl Run<'_> {
         }
         .to_string()
     }
-}
-
-/// The figures are printed even if they cannot be saved, and saved even if they cannot be printed.
-/// A run through Criterion gives `criterion`, with its index if there is one.
-pub(super) fn conclude(
-    record: &Record,
-    out: &OutDir,
-    json: bool,
-    criterion: Option<Option<&PathBuf>>,
-) -> Result<()> {
-    let say = |text: &str| {
-        if json {
-            console::note(text);
-            return Ok(());
-        }
-        console::out(format_args!("{text}\n"))
-    };
-    let saved = out.save(record);
-    let note = criterion.map_or(String::new(), |_| format!("\n{NO_VERDICT}"));
-    let table = say(&format!("\n{}{note}", report::terminal(record).trim_end()));
-    if json {
-        console::out(record.to_json())?;
-    }
-    let mut paths = format!("\nRecord:    {}", saved?.display());
-    let page = report::write_html(out);
-    if let Ok(page) = &page {
-        paths += &format!("\nReport:    {}", page.display());
-    }
-    if let Some(index) = criterion.flatten() {
-        paths += &format!("\nCriterion: {}", index.display());
-    }
-    table.and_then(|()| say(&paths)).and(page.map(drop))
 }
