@@ -11,7 +11,7 @@ use crate::measure::protocol::Listed;
 use crate::measure::scheduler::Policy;
 use crate::measure::stats::{FEWEST_BLOCKS, LOOKS, REPEATS, Rule};
 use crate::measure::trial::Trial;
-use crate::model::record::{self, Evidence, LatencyKind};
+use crate::model::record::{self, Evidence, LatencyKind, Verdict};
 use crate::model::{MetricKind, Thresholds};
 
 pub(super) struct Judge<'a> {
@@ -153,14 +153,16 @@ impl<'a> Judge<'a> {
             return case;
         }
         (case.verdict, case.time_ratio) = (Some(findings.verdict()), Rule::ratio(&time.log_ratios));
-        case.metrics = findings.case.to_record();
+        let is_cut_short = case.verdict == Some(Verdict::Regressed);
+        (_, case.metrics) = findings.case.to_record(is_cut_short);
         for member in &mut case.members {
             if let Some((_, metrics)) = findings
                 .members
                 .iter()
                 .find(|(name, _)| *name == member.name)
             {
-                (member.verdict, member.metrics) = (Some(metrics.verdict()), metrics.to_record());
+                let (verdict, metrics) = metrics.to_record(is_cut_short);
+                (member.verdict, member.metrics) = (Some(verdict), metrics);
             }
         }
         why::explain(

@@ -74,15 +74,24 @@ impl Series {
         matches!(self.kind, MetricKind::Cpu | MetricKind::Work)
     }
 
-    fn to_record(&self) -> Metric {
+    fn to_record(&self, is_cut_short: bool) -> Metric {
         Metric {
             name: self.name.to_owned(),
-            verdict: self.verdict(),
+            verdict: unless_open(self.verdict(), is_cut_short && self.looks_worse()),
             base: typical(&self.values[0]),
             candidate: typical(&self.values[1]),
             ratio: Rule::ratio(&self.log_ratios),
             threshold: self.rule.threshold,
         }
+    }
+}
+
+/// An estimate past its threshold is owed more blocks before it is called unchanged. It gets none
+/// once another metric has failed its case.
+fn unless_open(verdict: Verdict, is_owed_blocks: bool) -> Verdict {
+    match verdict {
+        Verdict::Unchanged if is_owed_blocks => Verdict::Inconclusive,
+        verdict => verdict,
     }
 }
 
@@ -203,12 +212,14 @@ impl Metrics {
             .any(|it| it.verdict() == Verdict::Regressed && !(may_be_faster && it.buys_time()))
     }
 
-    pub fn to_record(&self) -> Vec<Metric> {
-        self.judged()
-            .iter()
-            .filter(|it| !it.log_ratios.is_empty())
-            .map(Series::to_record)
-            .collect()
+    /// `is_cut_short` says that a regression ended the case.
+    pub fn to_record(&self, is_cut_short: bool) -> (Verdict, Vec<Metric>) {
+        let may_be_worse = self.counting().any(Series::looks_worse);
+        let measured = self.judged().iter().filter(|it| !it.log_ratios.is_empty());
+        (
+            unless_open(self.verdict(), is_cut_short && may_be_worse),
+            measured.map(|it| it.to_record(is_cut_short)).collect(),
+        )
     }
 }
 

@@ -184,6 +184,37 @@ fn a_case_that_judges_only_time_has_no_other_metric() {
 }
 
 #[test]
+fn a_metric_past_its_threshold_is_not_called_unchanged_because_another_ended_the_case() {
+    /// Its noise lets six blocks rule out twice the threshold, but not show the change.
+    struct Wobbly(Metered, f64);
+    impl Script for Wobbly {
+        fn hear(&mut self, request: &Request, _: &Cell<Duration>) -> Result<()> {
+            if matches!(request, Request::Open { .. }) {
+                self.1 = -self.1;
+            }
+            Ok(())
+        }
+        fn turn(&mut self, case: &str, time: Duration) -> (f64, Duration) {
+            (self.0.turn(case, time).0 * (1.0 + self.1), time)
+        }
+        fn reading(&mut self, case: &str) -> Option<Reading> {
+            self.0.reading(case)
+        }
+    }
+    let worse = Costs {
+        time: 105.5,
+        rows: 500.0,
+        ..BASE
+    };
+    let sides = [(BASE, 0.0), (worse, 0.016)].map(|(it, by)| Wobbly(Metered::new("a", it), by));
+    let case = gate(&["a"], sides, HOUR, 1).remove(0);
+    assert_eq!(regressed(&case.metrics), ["rows_examined"]);
+    let (time, ratio) = (&case.metrics[0], case.time_ratio.unwrap());
+    assert!(ratio.estimate > 1.05 && ratio.high < 1.1, "{ratio:?}");
+    assert_eq!(time.verdict, Verdict::Inconclusive);
+}
+
+#[test]
 fn a_rare_member_cannot_hide_in_its_mix() {
     let sides = [
         BASE,
