@@ -1,15 +1,15 @@
-//! `cargo bench` in a separate crate that has twinbench as a dev-dependency.
+//! Bench targets, run as `cargo bench` runs them. A crate of its own would take minutes to build, so
+//! they are examples of this package; `.ci/run compat` has such a crate.
 
 use std::fs;
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::Command;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use cargo_metadata::Message;
 use serde_json::Value;
 
+use crate::gate::commit;
 use crate::support::{Ran, Sandbox, case, run, succeed};
-
-const EXAMPLE: &str = include_str!("../../examples/own_code.rs");
 
 const SWEEPS: &str = r#"
 [[group]]
@@ -35,62 +35,49 @@ ops = ["ping"]
 rate = 1000
 "#;
 
-/// A crate named `shop` with the bench target `queries`.
+/// A project's folder, and its bench target.
 struct Shop {
     sandbox: Sandbox,
-    /// The crates share a target folder, in which they have the same names.
-    _turn: MutexGuard<'static, ()>,
+    program: PathBuf,
 }
 
 impl Shop {
-    fn new(source: &str) -> Self {
-        static TURN: Mutex<()> = Mutex::new(());
-        let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-        let (sandbox, root) = (Sandbox::new(), env!("CARGO_MANIFEST_DIR"));
-        let manifest = format!(
-            r#"
-            [package]
-            name = "shop"
-            edition = "2024"
-            [features]
-            nap = []
-            [dev-dependencies]
-            twinbench = {{ path = {root:?} }}
-            redis = {{ version = "1", default-features = false }}
-            mysql = {{ version = "28", default-features = false }}
-            [[bench]]
-            name = "queries"
-            harness = false
-            [profile.bench]
-            opt-level = 0
-            "#
-        );
-        sandbox.write("Cargo.toml", manifest);
-        sandbox.write(
-            "Cargo.lock",
-            fs::read(Path::new(root).join("Cargo.lock")).unwrap(),
-        );
-        sandbox.write("benches/queries.rs", source);
-        Self { sandbox, _turn }
+    fn new(example: &str) -> Self {
+        let mut cargo = Command::new(env!("CARGO"));
+        // What Cargo tells a test would look like a change to the dependencies' build scripts.
+        for (name, _) in std::env::vars_os() {
+            let told = ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"];
+            if told.iter().any(|it| name.to_string_lossy().starts_with(it)) {
+                cargo.env_remove(name);
+            }
+        }
+        cargo.current_dir(env!("CARGO_MANIFEST_DIR"));
+        let built = succeed(cargo.args([
+            "build",
+            "--offline",
+            "--message-format=json",
+            "--example",
+            example,
+        ]));
+        let program = Message::parse_stream(built.stdout.as_bytes()).find_map(|it| match it {
+            Ok(Message::CompilerArtifact(it)) if it.target.name == example => it.executable,
+            _ => None,
+        });
+        Self {
+            sandbox: Sandbox::new(),
+            program: program.unwrap().into(),
+        }
     }
 
-    fn command(&self, program: &str) -> Command {
+    fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = self.sandbox.command(program);
-        command
-            .env(
-                "CARGO_TARGET_DIR",
-                Path::new(env!("CARGO_TARGET_TMPDIR")).join("shop"),
-            )
-            .env("CARGO_NET_OFFLINE", "true")
-            .env("CRITERION_HOME", self.sandbox.path().join("criterion"));
+        command.env("CRITERION_HOME", self.sandbox.path().join("criterion"));
         command
     }
 
     fn bench(&self, flags: &str) -> Ran {
-        run(self
-            .command(env!("CARGO"))
-            .args(["bench", "-q", "--"])
-            .args(flags.split_whitespace()))
+        let mut command = self.command(&self.program);
+        run(command.args(flags.split_whitespace()).arg("--bench"))
     }
 
     fn latest_record(&self) -> Value {
@@ -106,8 +93,8 @@ impl Shop {
 
 #[test]
 fn closures_appear_in_criterion_the_record_and_the_report() {
-    assert!(EXAMPLE.lines().count() < 25);
-    let shop = Shop::new(EXAMPLE);
+    assert!(include_str!("../../examples/own_code.rs").lines().count() < 25);
+    let shop = Shop::new("own_code");
     let ran = shop
         .bench("--warm-up-time 0.05 --measurement-time 0.2 --nresamples 1001 --noplot")
         .exits(0);
@@ -134,17 +121,8 @@ fn closures_appear_in_criterion_the_record_and_the_report() {
 
 #[test]
 fn an_error_or_a_panic_in_a_closure_fails_its_case_and_reveals_no_password() {
-    let shop = Shop::new(
-        r#"fn main() -> std::process::ExitCode {
-            let connect = |url: &str| Ok::<_, String>(url.to_owned());
-            twinbench::Bench::new()
-                .redis("fails", connect, |url, _| Err::<(), _>(format!("no luck at {url}")))
-                .redis("panics", connect, |url, _| -> Result<(), String> { panic!("at {url}") })
-                .redis("panics_early", |url| -> Result<(), String> { panic!("to {url}") }, |_, _| Ok::<_, String>(()))
-                .run()
-        }"#,
-    );
-    let ran = shop.bench("").exits(3);
+    let shop = Shop::new("test_closures");
+    let ran = shop.bench("fails|panics").exits(3);
     assert!(!ran.stderr.contains("Tb0_"), "{ran:?}");
     let record = shop.latest_record();
     for (id, start) in [
@@ -163,7 +141,7 @@ fn an_error_or_a_panic_in_a_closure_fails_its_case_and_reveals_no_password() {
 
 #[test]
 fn criterions_flags_work_and_each_sweep_gets_a_line_chart() {
-    let shop = Shop::new(include_str!("../../benches/stores.rs"));
+    let shop = Shop::new("test_closures");
     let measure = "[measure]\nwarm_up = \"20ms\"\ntime = \"100ms\"\nresamples = 1001";
     shop.sandbox
         .write("twinbench.toml", format!("{measure}\n{SWEEPS}"));
@@ -211,7 +189,7 @@ fn criterions_flags_work_and_each_sweep_gets_a_line_chart() {
     assert_eq!(record["cases"][0]["samples"].as_array().unwrap().len(), 12);
 
     let has_colour = |no_color| {
-        let line = format!("'{}' bench -q -- get/1000 --noplot", env!("CARGO"));
+        let line = format!("'{}' get/1000 --noplot --bench", shop.program.display());
         let mut terminal = shop.command("script");
         terminal.args(["-qec", &line, "/dev/null"]);
         terminal.env("TERM", "xterm").env("NO_COLOR", no_color);
@@ -222,24 +200,26 @@ fn criterions_flags_work_and_each_sweep_gets_a_line_chart() {
 
 #[test]
 fn the_gate_builds_both_sides_with_their_features_and_catches_slower_code() {
+    let shop = Shop::new("test_closures");
     let source = |milliseconds| {
         format!(
-            r#"fn main() -> std::process::ExitCode {{
-                let nap = std::time::Duration::from_millis(if cfg!(feature = "nap") {{ {milliseconds} }} else {{ 1 }});
-                let work = move |_: &mut (), _: &mut twinbench::Input| Ok::<_, String>(std::thread::sleep(nap));
-                twinbench::Bench::new().redis_setup("PING").redis("work", |_| Ok::<_, String>(()), work).run()
-            }}"#
+            r#"use std::os::unix::process::CommandExt;
+            fn main() {{
+                let nap = if cfg!(feature = "nap") {{ "{milliseconds}" }} else {{ "1" }};
+                panic!("{{}}", std::process::Command::new({:?}).env("NAP_MS", nap).exec());
+            }}"#,
+            shop.program
         )
     };
-    let shop = Shop::new(&source(1));
-    let commit = "git init -q && git add -A && git -c user.name=t -c user.email=t@example.com commit -q -m Base";
-    succeed(shop.command("sh").args(["-c", commit]));
+    let manifest = "[package]\nname = 'shop'\nedition = '2024'\n[features]\nnap = []\n\
+                    [[bench]]\nname = 'queries'\nharness = false\n";
+    shop.sandbox.write("Cargo.toml", manifest);
+    shop.sandbox.write("benches/queries.rs", source(1));
+    commit(&shop.sandbox);
     shop.sandbox.write("benches/queries.rs", source(30));
-    let gate = "gate --base HEAD --bench queries --package shop --features nap --json";
-    let record = run(shop
-        .command(env!("CARGO_BIN_EXE_twinbench"))
-        .args(gate.split(' ')))
-    .exits(1)
-    .json();
-    assert_eq!(case(&record, "rust/work")["verdict"], "regressed");
+    let gate = "gate naps --base HEAD --bench queries --package shop --features nap --json";
+    let mut command = shop.command(env!("CARGO_BIN_EXE_twinbench"));
+    command.env("CARGO_TARGET_DIR", shop.sandbox.path().join("target"));
+    let record = run(command.args(gate.split(' '))).exits(1).json();
+    assert_eq!(case(&record, "rust/naps")["verdict"], "regressed");
 }

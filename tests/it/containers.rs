@@ -1,7 +1,7 @@
 //! Throwaway servers in containers, on the real Docker engine.
 
 use std::process::Command;
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use rustix::process::Signal;
 
@@ -15,12 +15,23 @@ pub(crate) static IMAGES: LazyLock<String> = LazyLock::new(|| {
     succeed(&mut Command::new(script)).stdout
 });
 
-/// `None` without an engine. The tests take turns, since any run sweeps what a killed one left.
-pub(crate) fn engine() -> Option<MutexGuard<'static, ()>> {
-    static TURN: Mutex<()> = Mutex::new(());
+/// Any run sweeps what a killed one left, so a test that looks at those has the engine alone.
+static ENGINE: RwLock<()> = RwLock::new(());
+
+pub(crate) type Share = RwLockReadGuard<'static, ()>;
+
+/// `None` without an engine.
+pub(crate) fn engine() -> Option<Share> {
+    has_engine().then(|| ENGINE.read().unwrap_or_else(PoisonError::into_inner))
+}
+
+pub(crate) fn engine_alone() -> Option<RwLockWriteGuard<'static, ()>> {
+    has_engine().then(|| ENGINE.write().unwrap_or_else(PoisonError::into_inner))
+}
+
+fn has_engine() -> bool {
     let info = Command::new("docker").arg("info").output();
-    (info.is_ok_and(|info| info.status.success()) || skip("no Docker engine answers"))
-        .then(|| TURN.lock().unwrap_or_else(PoisonError::into_inner))
+    info.is_ok_and(|info| info.status.success()) || skip("no Docker engine answers")
 }
 
 pub(crate) fn twinbench(sandbox: &Sandbox) -> Command {
@@ -162,7 +173,7 @@ fn containers_listen_on_loopback_only_and_go_at_sigterm() {
 
 #[test]
 fn a_killed_runs_container_is_swept_and_a_live_runs_is_not() {
-    let Some(_turn) = engine() else { return };
+    let Some(_turn) = engine_alone() else { return };
     let sandbox = Sandbox::new();
     let start = || Live::start(&sandbox, twinbench(&sandbox), REDIS_GROUP);
     let orphan = || {

@@ -36,7 +36,8 @@ pub(super) fn of(trial: &Trial, sharing: usize, own_time: Duration) -> Pace {
     let can_pause = trial.pause.is_some();
     if trial.is_deferred && !can_pause {
         return Pace {
-            time: UNBROKEN.time.max(own_time),
+            warm_up: hurried(UNBROKEN.warm_up),
+            time: hurried(UNBROKEN.time).max(own_time),
             ..UNBROKEN
         };
     }
@@ -45,16 +46,24 @@ pub(super) fn of(trial: &Trial, sharing: usize, own_time: Duration) -> Pace {
     } else {
         LATER
     };
+    time = hurried(time.max(PER_SERVER / sharing.max(1) as u32));
     if trial.is_deferred {
-        time = time.max(DEFERRED).max(own_time);
+        time = time.max(hurried(DEFERRED)).max(own_time);
     }
     let is_paced = trial.figures[1].latency_kind == LatencyKind::OpenLoop;
     Pace {
         warm_up: WARM_UP,
-        lead_in: LEAD_IN,
-        time: time.max(PER_SERVER / sharing.max(1) as u32),
+        lead_in: hurried(LEAD_IN),
+        time,
         turn: Some(if is_paced { PACED_TURN } else { TURN }),
         // A worker that cannot pause cannot share either, and one core might not hold a fixed rate.
         may_share_core: can_pause && !is_paced,
     }
+}
+
+/// The tests look for changes so large that a fraction of the time shows them. An optimised build,
+/// whose figures people go by, cannot be hurried.
+fn hurried(time: Duration) -> Duration {
+    let is_hurried = cfg!(debug_assertions) && std::env::var_os("TWINBENCH_TEST_HURRY").is_some();
+    if is_hurried { time / 10 } else { time }
 }

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::process::Command;
-use std::sync::MutexGuard;
 
 use serde_json::Value;
 
@@ -21,7 +20,7 @@ const SLOW: u32 = 1_000_000;
 struct Project {
     sandbox: Sandbox,
     image: String,
-    _turn: MutexGuard<'static, ()>,
+    _turn: crate::containers::Share,
 }
 
 impl Project {

@@ -55,7 +55,7 @@ fn a_paused_server_behind_a_wrapper_dies_with_a_killed_gate() {
 
 #[test]
 fn a_paused_container_goes_with_a_killed_gate() {
-    let Some(_turn) = containers::engine() else {
+    let Some(_turn) = containers::engine_alone() else {
         return;
     };
     let sandbox = Sandbox::new();

@@ -99,7 +99,7 @@ fn each_side_runs_its_own_code_and_dependencies_are_compiled_once() {
     }
 }
 
-/// The exchange of `docs/gate.md`, spelled out, since later releases depend on every name in it.
+/// The exchange of `docs/worker-protocol.md`, spelled out, since later releases depend on every name in it.
 #[test]
 fn a_worker_speaks_version_1_of_the_protocol() {
     let sandbox = Sandbox::new();

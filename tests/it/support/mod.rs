@@ -21,6 +21,9 @@ pub use servers::{TestServer, free_port};
 pub const REDIS: &str = "redis-server=8";
 pub const MYSQL: &str = "mysql-server=8.4";
 
+/// The variable that cuts a gate's blocks to a tenth of their time. Every command has it.
+pub const HURRY: &str = "TWINBENCH_TEST_HURRY";
+
 /// A `[measure]` table that makes a case take a fraction of a second.
 pub const QUICK: &str =
     "[measure]\nwarm_up = \"20ms\"\ntime = \"100ms\"\nresamples = 1001\nplots = false\n";
@@ -207,6 +210,7 @@ impl Sandbox {
             .env("TWINBENCH_DATA_DIR", self.data_dir())
             .env("TWINBENCH_SEED_CACHE_DIR", self.cache_dir())
             .env("TWINBENCH_SEED_CACHE_SIZE", "off")
+            .env(HURRY, "1")
             .stdin(Stdio::null());
         command
     }
