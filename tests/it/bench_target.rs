@@ -5,11 +5,10 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use cargo_metadata::Message;
 use serde_json::Value;
 
 use crate::gate::commit;
-use crate::support::{Ran, Sandbox, case, run, succeed};
+use crate::support::{Ran, Sandbox, case, example, run};
 
 const SWEEPS: &str = r#"
 [[group]]
@@ -42,30 +41,10 @@ struct Shop {
 }
 
 impl Shop {
-    fn new(example: &str) -> Self {
-        let mut cargo = Command::new(env!("CARGO"));
-        // What Cargo tells a test would look like a change to the dependencies' build scripts.
-        for (name, _) in std::env::vars_os() {
-            let told = ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"];
-            if told.iter().any(|it| name.to_string_lossy().starts_with(it)) {
-                cargo.env_remove(name);
-            }
-        }
-        cargo.current_dir(env!("CARGO_MANIFEST_DIR"));
-        let built = succeed(cargo.args([
-            "build",
-            "--offline",
-            "--message-format=json",
-            "--example",
-            example,
-        ]));
-        let program = Message::parse_stream(built.stdout.as_bytes()).find_map(|it| match it {
-            Ok(Message::CompilerArtifact(it)) if it.target.name == example => it.executable,
-            _ => None,
-        });
+    fn new(name: &str) -> Self {
         Self {
             sandbox: Sandbox::new(),
-            program: program.unwrap().into(),
+            program: example(name),
         }
     }
 

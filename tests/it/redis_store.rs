@@ -208,21 +208,23 @@ fn a_users_mix_keeps_its_weights_and_checks_inside_a_transaction() {
 fn huge_values_deep_pipelines_and_many_clients_do_not_deadlock() {
     let server = TestServer::redis(&[]);
     let groups = [
-        ("payload = \"64MiB\"\nclients = 1\nkeys = 1", 40),
+        ("payload = \"64MiB\"\nclients = 1\nkeys = 1", 4),
         (
             "depth = 10_000\nclients = 1\nkeys = 10\npayload = 500",
-            400_000,
+            40_000,
         ),
-        ("clients = 1000\nthreads = 2\nkeys = 10", 40_000),
+        ("clients = 1000\nthreads = 2\nkeys = 10", 4000),
     ];
     for (group, least) in groups {
         reset(&server);
-        let record = run_group(&server, "", &format!("ops = [\"get\", \"set\"]\n{group}"))
-            .exits(0)
-            .json();
-        assert!(
-            (least..=calls(&server, "get")).contains(&operations(&record)),
-            "{group}"
-        );
+        let sandbox = Sandbox::new();
+        sandbox.suite(&format!(
+            "redis.url = '{}'\n[[group]]\nname = 'g'\nstore = 'redis'\nops = ['get', 'set']\n{group}",
+            server.url
+        ));
+        crate::support::succeed(&mut sandbox.one_sample("^g/"));
+        for command in ["get", "set"] {
+            assert!(calls(&server, command) >= least, "{command}: {group}");
+        }
     }
 }

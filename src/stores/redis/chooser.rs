@@ -159,7 +159,8 @@ fn write_padded(mut number: u64, place: &mut [u8]) {
     let (leading, groups) = place.as_rchunks_mut();
     for group in groups.iter_mut().rev() {
         let four = (number % 10_000) as u32;
-        *group = [1000, 100, 10, 1].map(|unit| b'0' + (four / unit % 10) as u8);
+        let digit = |unit: u32| b'0' + (four / unit % 10) as u8;
+        *group = [digit(1000), digit(100), digit(10), digit(1)];
         number /= 10_000;
     }
     for digit in leading.iter_mut().rev() {

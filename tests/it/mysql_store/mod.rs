@@ -316,14 +316,18 @@ fn huge_values_deep_batches_and_many_clients_do_not_deadlock() {
         .concat(),
     );
     let mut conn = server.mysql_connection();
-    for name in ["huge", "deep", "many", "wide", "long", "crowd"] {
+    for (name, in_flight) in [
+        ("huge", 1),
+        ("deep", 10_000),
+        ("many", 1000),
+        ("wide", 1),
+        ("long", 10_000),
+        ("crowd", 1000),
+    ] {
         let before = status(&mut conn, "Com_select");
-        let record = run_on(&sandbox, &server, name).exits(0).json();
+        let mut command = sandbox.one_sample(&format!("^{name}/"));
+        run(command.env("TWINBENCH_MYSQL_URL", &server.url)).exits(0);
         let seen = status(&mut conn, "Com_select") - before;
-        let operations = count(&record["cases"][0], "operations");
-        assert!(
-            (1..=seen).contains(&operations),
-            "{name}: {operations} of {seen}"
-        );
+        assert!(seen >= 4 * in_flight, "{name}: {seen}");
     }
 }

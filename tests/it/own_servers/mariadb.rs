@@ -27,7 +27,7 @@ impl MariaDb {
         let path = std::env::var_os("PATH").unwrap();
         let bin = std::env::split_paths(&path).find(|dir| dir.join("mariadb-install-db").is_file());
         let base = bin.unwrap().canonicalize().unwrap().with_file_name("");
-        let folder = tempfile::tempdir().unwrap();
+        let folder = crate::support::data_folder();
         let (socket, port) = (folder.path().join("socket"), free_port());
         let command = |program| {
             let mut command = Command::new(base.join(program));

@@ -2,9 +2,11 @@
 
 mod certificates;
 mod cluster;
+mod examples;
 mod running;
 mod servers;
 
+use std::env::temp_dir;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
@@ -14,6 +16,7 @@ use std::time::{Duration, Instant};
 
 pub use certificates::Certificates;
 pub use cluster::TestCluster;
+pub use examples::example;
 pub use running::Running;
 use serde_json::Value;
 pub use servers::{TestServer, free_port};
@@ -139,18 +142,32 @@ pub struct Sandbox {
     cache: tempfile::TempDir,
 }
 
+fn folder_in(parent: PathBuf) -> tempfile::TempDir {
+    tempfile::TempDir::with_prefix_in("tb-test-", parent).unwrap()
+}
+
+/// A folder for servers' data. It is in memory where there is room, since most of the tests' time
+/// goes to starting MySQL, which is a third quicker there.
+pub fn data_folder() -> tempfile::TempDir {
+    let memory = PathBuf::from("/dev/shm");
+    let has_room = rustix::fs::statvfs(&memory).is_ok_and(|it| it.f_blocks * it.f_frsize > 6 << 30);
+    folder_in(if has_room { memory } else { temp_dir() })
+}
+
 impl Sandbox {
     pub fn new() -> Self {
-        let folder = || {
-            tempfile::Builder::new()
-                .prefix("tb-test-")
-                .tempdir()
-                .unwrap()
-        };
         Self {
-            dir: folder(),
-            data: folder(),
-            cache: folder(),
+            dir: folder_in(temp_dir()),
+            data: data_folder(),
+            cache: data_folder(),
+        }
+    }
+
+    /// For a test in which a sync must cost something, or nothing may be warned of.
+    pub fn on_disk() -> Self {
+        Self {
+            data: folder_in("/var/tmp".into()),
+            ..Self::new()
         }
     }
 
@@ -217,6 +234,13 @@ impl Sandbox {
 
     pub fn twinbench(&self) -> Command {
         self.command(env!("CARGO_BIN_EXE_twinbench"))
+    }
+
+    /// Sends one sample of each selected case, and not the ten that a measurement needs.
+    pub fn one_sample(&self, filter: &str) -> Command {
+        let mut command = self.command(example("test_closures"));
+        command.args(["--bench", "--test", filter]);
+        command
     }
 
     pub fn run(&self, args: &[&str]) -> Ran {

@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
-use super::{Certificates, MYSQL, REDIS, conda_bin, succeed, wait_until};
+use super::{Certificates, MYSQL, REDIS, conda_bin, data_folder, succeed, wait_until};
 
 /// Listens on 127.0.0.1 and on a Unix socket, with no password. Dropping it kills it.
 pub struct TestServer {
@@ -35,7 +35,7 @@ impl TestServer {
     }
 
     pub fn redis_from(program: &Path, args: &[&str]) -> Self {
-        let (dir, port) = (tempfile::tempdir().unwrap(), free_port());
+        let (dir, port) = (data_folder(), free_port());
         let mut command = Command::new(program);
         command.args([
             "--bind",
@@ -59,7 +59,7 @@ impl TestServer {
     }
 
     pub fn mysql_from(program: &Path, args: &[&str]) -> Self {
-        let (dir, port) = (tempfile::tempdir().unwrap(), free_port());
+        let (dir, port) = (data_folder(), free_port());
         let mysqld = |data: &Path| {
             let mut command = Command::new(program);
             command
