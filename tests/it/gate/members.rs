@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{assert_says, sides};
-use crate::support::{HURRY, assert_fits_schema, run};
+use crate::support::{assert_fits_schema, run};
 
 /// Each member's name, verdict and failing sides.
 fn members(case: &Value) -> Vec<String> {
@@ -103,11 +103,13 @@ fn a_statement_that_one_server_cannot_prepare_leaves_the_rest_of_the_mix() {
         "CREATE TABLE t (id INT PRIMARY KEY) SELECT 1 id, 'a' name",
     );
     sandbox.write("2.sql", "ALTER TABLE t DROP COLUMN name");
-    let gate = ["gate", "--base", "base.toml", "--json", "--budget", "1s"];
-    let ran = run(sandbox.twinbench().env_remove(HURRY).args(gate));
-    let record = ran.exits(3).json();
+    let record = super::gate(&sandbox, &["--budget", "1s"]).exits(3).json();
     let case = &record["cases"][0];
-    assert_eq!(members(case), ["by_name candidate", "count unchanged"]);
+    assert_eq!(members(case)[0], "by_name candidate");
+    // A new server's background writes may leave other counters undecided in so few blocks.
+    let counted = case["members"][1]["metrics"].as_array().unwrap();
+    let sent = counted.iter().find(|it| it["name"] == "bytes_sent");
+    assert_eq!(sent.unwrap()["verdict"], "unchanged", "{case}");
     let error = case["members"][0]["errors"]["candidate"].as_str().unwrap();
     assert_says(error, "Unknown column 'name'");
 }

@@ -163,14 +163,6 @@ impl Sandbox {
         }
     }
 
-    /// For a test in which a sync must cost something, or nothing may be warned of.
-    pub fn on_disk() -> Self {
-        Self {
-            data: folder_in("/var/tmp".into()),
-            ..Self::new()
-        }
-    }
-
     /// The current folder of every command.
     pub fn path(&self) -> &Path {
         self.dir.path()
