@@ -147,11 +147,16 @@ fn folder_in(parent: PathBuf) -> tempfile::TempDir {
 }
 
 /// A folder for servers' data. It is in memory where there is room, since most of the tests' time
-/// goes to starting MySQL, which is a third quicker there.
+/// goes to starting MySQL, which is a third quicker there. The benchmarks share this code, and
+/// their figures must include the disk.
 pub fn data_folder() -> tempfile::TempDir {
+    let is_test = env!("CARGO_CRATE_NAME") == "it";
     let memory = PathBuf::from("/dev/shm");
     let has_room = rustix::fs::statvfs(&memory).is_ok_and(|it| it.f_blocks * it.f_frsize > 6 << 30);
-    folder_in(if has_room { memory } else { temp_dir() })
+    match is_test && has_room {
+        true => folder_in(memory),
+        false => folder_in(temp_dir()),
+    }
 }
 
 impl Sandbox {
