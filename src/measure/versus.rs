@@ -64,7 +64,10 @@ impl Policy for Fixed {
     }
 
     fn progress(&self, open: &[&mut Trial]) -> String {
-        format!("{} comparisons, in {} blocks", open.len(), self.blocks)
+        match open.len() {
+            1 => format!("1 comparison, in {} blocks", self.blocks),
+            count => format!("{count} comparisons, in {} blocks", self.blocks),
+        }
     }
 }
 

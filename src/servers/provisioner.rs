@@ -6,8 +6,8 @@ use super::container::{Containers, Engine};
 use super::program::Program;
 use super::server::ExternalServer;
 use super::{Backend, conda, finder};
+use crate::base::cancel;
 use crate::base::error::{Error, Result};
-use crate::base::{cancel, console};
 use crate::model::record::Provider;
 use crate::model::{Endpoint, ServerSpec, Source, Store};
 
@@ -134,10 +134,7 @@ impl Attempt<'_> {
             Self::Url(endpoint) => return Ok(Provisioner::External((*endpoint).clone())),
             Self::Image(image) => {
                 let engine = Engine::shared()?;
-                if !engine.has(image) {
-                    console::remark(format_args!("pulling {image}"));
-                    engine.pull(image)?;
-                }
+                engine.obtain(image)?;
                 return Ok(Provisioner::Container(Containers {
                     engine,
                     image: image.clone(),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::PathBuf;
 use std::pin::Pin;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use testcontainers::GenericImage;
@@ -17,8 +17,8 @@ use testcontainers::runners::AsyncRunner;
 use tokio::runtime::{Builder, Runtime};
 
 use super::{owner, registry, socket};
-use crate::base::cancel;
 use crate::base::error::{Context, Error, Result};
+use crate::base::{cancel, console};
 use crate::model::record::Network;
 
 /// The longest wait for an ordinary request, for the engine's first answer, and for a pull.
@@ -37,6 +37,8 @@ pub(crate) struct Engine {
     /// Where volumes are, if that is a folder of this machine.
     pub(super) root: Option<PathBuf>,
     architecture: String,
+    /// Why each image could not be pulled.
+    failed_pulls: Mutex<HashMap<String, Error>>,
 }
 
 impl Engine {
@@ -73,6 +75,7 @@ impl Engine {
                 other => other,
             }
             .to_owned(),
+            failed_pulls: Mutex::default(),
         })
     }
 
@@ -105,10 +108,23 @@ impl Engine {
             .map_err(|error| error.during(format_args!("{image} is not here or within reach")))
     }
 
-    pub fn pull(&self, image: &str) -> Result<()> {
-        registry::patiently(image, || {
+    /// Pulls `image` unless it is here. A failure stands, so that a run waits for it only once and
+    /// does not change from processes to containers half-way.
+    pub fn obtain(&self, image: &str) -> Result<()> {
+        let mut failed = (self.failed_pulls.lock()).unwrap_or_else(PoisonError::into_inner);
+        if let Some(error) = failed.get(image) {
+            return Err(error.clone());
+        }
+        if self.has(image) {
+            return Ok(());
+        }
+        console::remark(format_args!("pulling {image}"));
+        let pull = || {
             let request = generic(image).pull_image();
             wait(&self.runtime, request, PULL, Duration::ZERO).map(drop)
+        };
+        registry::patiently(image, pull).inspect_err(|error| {
+            failed.insert(image.to_owned(), error.clone());
         })
     }
 

@@ -91,6 +91,20 @@ fn doctor_logs_in_as_a_run_does_and_a_throttled_pull_is_tried_again() {
     assert!(said.contains("welcome"), "{said}");
 }
 
+#[test]
+fn a_run_asks_once_for_an_image_that_cannot_be_pulled() {
+    let Some(_turn) = engine() else { return };
+    let (sandbox, address) = (Sandbox::new(), registry(Arc::default()));
+    // Each search for a capacity chooses its own servers.
+    let searches = "[[group]]\nname = 'reads'\nstore = 'redis'\nop = 'get'\n\
+                    clients = [1, 2]\nlatency = { p99 = '1s' }\n";
+    sandbox.suite(&format!("[redis]\nimage = '{address}/redis:8'\n{searches}"));
+    let ran = sandbox.run(&["run"]).exits(3);
+    assert_eq!(ran.stderr.matches("pulling").count(), 1, "{}", ran.stderr);
+    let failures = ran.stdout.matches("failed to pull").count();
+    assert_eq!(failures, 2, "{}", ran.stdout);
+}
+
 /// A real second engine would need its own data and rights, so this one only gives its name.
 #[test]
 fn the_engine_is_that_of_dockers_current_context() {
