@@ -32,7 +32,13 @@ impl Table {
         let (leaner, cpu) =
             (ratios(costs, |c| c.cpu_seconds_each).max_by(by_mean)).expect("a peer");
         let per_second = |of: usize| Ratio::of(costs[of].iter().map(|c| c.per_second)).mean;
-        let micros = |of: usize| Ratio::of(costs[of].iter().map(|c| c.cpu_seconds_each)).mean * 1e6;
+        let cpu_time = |of: usize| {
+            let micros = Ratio::of(costs[of].iter().map(|c| c.cpu_seconds_each)).mean * 1e6;
+            if micros.is_nan() {
+                return "CPU not measured".to_owned();
+            }
+            format!("{micros:.2} µs")
+        };
         let rate_target = verdict("≥", targets.throughput, rate.mean >= targets.throughput);
         let cpu_target = targets.cpu.map(|most| verdict("≤", most, cpu.mean <= most));
         let cells = [
@@ -42,9 +48,9 @@ impl Table {
             rate_target,
             cpu.to_string(),
             cpu_target.unwrap_or_default(),
-            format!("{:.0}/s, {:.2} µs", per_second(0), micros(0)),
+            format!("{:.0}/s, {}", per_second(0), cpu_time(0)),
             format!("{:.0}/s ({})", per_second(faster), clients[faster].title),
-            format!("{:.2} µs ({})", micros(leaner), clients[leaner].title),
+            format!("{} ({})", cpu_time(leaner), clients[leaner].title),
         ];
         add(&mut self.speed, &cells);
     }
